@@ -30,12 +30,23 @@ class SourceError(KbError):
     """A source could not be listed completely, so nothing may be concluded from what is absent."""
 
 
-class CredentialsError(SourceError):
+class RefusedError(SourceError):
+    """A service refuses to show the source at all, and retrying will not change that.
+
+    If the source has permissions, all its documents are withdrawn until it is listed again.
+    """
+
+
+class CredentialsError(RefusedError):
     """A service refused the credentials, or they lack a scope."""
 
 
 class ItemError(KbError):
     """One item could not be fetched or read. It fails alone and keeps its last good version."""
+
+
+class ItemRefusedError(ItemError):
+    """The source no longer lets us read one item. It fails, and is withdrawn until it can be read again."""
 
 
 class EmbedderError(KbError):

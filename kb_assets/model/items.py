@@ -45,7 +45,10 @@ class Item(Struct, frozen=True, omit_defaults=True):
     canonical: str | None = None
     """The URL that the item says it should be cited by. Among copies, the one at that URL is kept."""
     readers: Readers | None = None
-    """Set by a source with permissions of its own, where leaving it out means that nobody may read."""
+    """Set by a source with permissions of its own, where leaving it out means that nobody may read.
+
+    Any source may set it to `NOBODY`, beside `failed`, for an item that it was refused.
+    """
     skipped: str | None = None
     """A short, fixed reason for leaving the item out."""
     failed: str | None = None

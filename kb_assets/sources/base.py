@@ -85,12 +85,16 @@ class Source(ABC):
     def listing(self, previous: Previous) -> Iterator[Event]:
         """Yield what there is, then `End`. Raise `SourceError` if the listing cannot be completed.
 
+        Raise `RefusedError` if the service refuses the whole source, after the retries that it calls for.
         An `Item` is fetched if its revision is not the one last captured.
         """
 
     @abstractmethod
     def fetch(self, item: Item) -> Capture:
-        """Raise `ItemError` if this item cannot be had, or `Skip` if it turns out not to be wanted."""
+        """Raise `ItemError` if this item cannot be had, or `Skip` if it turns out not to be wanted.
+
+        `ItemRefusedError` says that we may no longer read it, and withdraws it.
+        """
 
     @abstractmethod
     def check(self) -> None:

@@ -9,7 +9,7 @@ from msgspec import json
 from msgspec.structs import replace
 
 from kb_assets.config import SourceConfig
-from kb_assets.model.errors import ItemError, Skip
+from kb_assets.model.errors import ItemError, ItemRefusedError, Skip
 from kb_assets.model.items import Capture, Item
 from kb_assets.model.media import UNSUPPORTED
 from kb_assets.model.operations import PURGED, Purge
@@ -25,7 +25,7 @@ LEFT = "no longer in the source"
 def readers_of(item: Item, config: SourceConfig) -> Readers:
     """As the source itself has it, before `groups`."""
     if not config.settings.has_permissions:
-        return PUBLIC
+        return NOBODY if item.readers == NOBODY else PUBLIC
     return NOBODY if item.readers is None or item.skipped else item.readers
 
 
@@ -78,6 +78,8 @@ class Capturer:
                 else replace(item, skipped=str(reason))
             )
         except ItemError as cause:
+            if isinstance(cause, ItemRefusedError):
+                item = replace(item, readers=NOBODY)
             return replace(self._failed(item, str(cause), old), fetch_failed=True)
         self.downloads.append(len(capture.data))
         ref = self.context.ledger.captures.put(capture)

@@ -158,6 +158,8 @@ class _Listing:
             else:
                 seen.add(id := outcome.item.id)
                 self._batch.gone.discard(id)
+                if outcome.item.readers == NOBODY:  # A download can be refused too.
+                    self._note_readers(id, NOBODY)
                 if self._records.get(id) != outcome:
                     self._records[id] = self._batch.records[id] = outcome
                 self._context.reporter.advance()
