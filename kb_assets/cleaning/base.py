@@ -14,6 +14,7 @@ from kb_assets.cleaning.ocr.tesseract import TesseractSettings
 from kb_assets.model.blocks import Block
 from kb_assets.model.items import Capture
 from kb_assets.model.settings import Many, Settings
+from kb_assets.support.decoding import Encoding, decode
 
 
 def _selector(selector: str) -> str:
@@ -53,6 +54,8 @@ class CleaningSettings(Settings):
     """What reads scanned pages and images."""
     pictures: bool = False
     """Whether it also reads the pictures inside documents."""
+    encoding: Encoding | None = None
+    """The encoding of the text files that are not Unicode. By default it is detected."""
 
 
 class Template(Struct, frozen=True):
@@ -78,6 +81,10 @@ class Job:
     title: str | None = None
     """What the source calls the item. It becomes the top heading, so leave it out of an attachment's job."""
     readings: Readings = field(default_factory=Readings)
+
+    def text(self) -> str:
+        """Return the capture's bytes as text, for a format that is text."""
+        return decode(self.capture, self.settings.encoding)
 
     def read_pictures(self, pictures: Sequence[Capture]) -> Sequence[tuple[Block, ...]] | None:
         """The text of each, or None if pictures were not asked for. Call it once, with all of a document's.

@@ -9,11 +9,10 @@ from kb_assets.model.blocks import Document
 from kb_assets.model.errors import ItemError
 from kb_assets.model.items import Metadata
 from kb_assets.support.captions import paragraphs, parse_cues
-from kb_assets.support.decoding import decode
 
 
 def _convert(job: Job) -> Document:
-    source = decode(job.capture).strip("\ufeff \n")
+    source = job.text().strip("\ufeff \n")
     cues = parse_cues(source)
     is_vtt = source.startswith("WEBVTT")
     if source and not (cues or is_vtt or "-->" in source):

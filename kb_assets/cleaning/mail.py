@@ -119,7 +119,7 @@ class _Reader:
             yield from leaves
 
     def _body(self, part: EmailMessage) -> tuple[Block, ...]:
-        text = decode(Capture(_data(part), media.TEXT), part.get_content_charset())
+        text = decode(Capture(_data(part), media.TEXT), part.get_content_charset(self._job.settings.encoding))
         if part.get_content_subtype() == "html":
             return fragment_blocks(text, None)
         if str(part.get_param("format")).lower() == "flowed":

@@ -9,7 +9,6 @@ from kb_assets.cleaning.assemble import document
 from kb_assets.cleaning.base import Job
 from kb_assets.model.blocks import Block, Code, Document, Heading, ListBlock, Paragraph, literal
 from kb_assets.model.items import Metadata
-from kb_assets.support.decoding import decode
 
 _PASSAGE = re.compile(r"(?:^[^\S\n]*+\S.*\n?)+", re.MULTILINE)
 _RULE = re.compile(r"([=~^*_-])\1{2,}")
@@ -19,7 +18,7 @@ _NARROWEST_WRAP = 40
 
 
 def _convert(job: Job) -> Document:
-    return document(_blocks(decode(job.capture).replace("\f", "\n")), Metadata(), job.name)
+    return document(_blocks(job.text().replace("\f", "\n")), Metadata(), job.name)
 
 
 def _blocks(text: str) -> Iterator[Block]:

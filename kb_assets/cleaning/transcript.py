@@ -21,16 +21,16 @@ _WINDOW = 300
 
 def _convert(job: Job) -> Document:
     transcript = msgspec.json.decode(job.capture.data, type=Transcript)
-    cues = sorted(_cues(transcript), key=lambda cue: cue.start)
+    cues = sorted(_cues(transcript, job.settings.encoding), key=lambda cue: cue.start)
     sections = _sections(cues, transcript.chapters or _windows(cues))
     return document(sections, Metadata(title=job.title, language=transcript.language), job.name)
 
 
-def _cues(transcript: Transcript) -> list[Cue]:
+def _cues(transcript: Transcript, encoding: str | None) -> list[Cue]:
     if transcript.file is None:
         said = ((start, length, " ".join(text.split())) for start, length, text in transcript.snippets)
         return [Cue(start, start + length, text) for start, length, text in said if text]
-    source = decode(transcript.file).strip("\ufeff \r\n")
+    source = decode(transcript.file, encoding).strip("\ufeff \r\n")
     if source and "-->" not in source and not source.startswith("WEBVTT"):
         raise ItemError("has no timed captions; save it as WebVTT or SRT, or remove it")
     return parse_cues(source)

@@ -5,7 +5,7 @@ from pathlib import Path
 from kb_assets.model.errors import ConfigError, ItemError
 from kb_assets.model.items import Capture
 from kb_assets.model.media import TEXT
-from kb_assets.support.decoding import decode
+from kb_assets.support.decoding import UNKNOWN_ENCODING, AmbiguousEncodingError, decode
 
 _MAX_BYTES = 20_000_000
 
@@ -17,5 +17,7 @@ def read_user_file(path: Path) -> str:
         return decode(Capture(path.read_bytes(), TEXT))
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except AmbiguousEncodingError as error:
+        raise ConfigError(f"{path} {UNKNOWN_ENCODING}.") from error
     except ItemError as error:
         raise ConfigError(f"{path} is not a text file. Save it as UTF-8 text.") from error

@@ -18,9 +18,9 @@ _SEPARATORS = "\t;|,"  # On a tie the first wins: a comma is the likeliest to be
 _SAMPLE_ROWS = 200
 
 
-def delimited_rows(capture: Capture) -> Iterator[list[str]]:
+def delimited_rows(capture: Capture, encoding: str | None = None) -> Iterator[list[str]]:
     """Empty ones too, so that they are numbered as in a spreadsheet."""
-    text = decode(capture).removeprefix("\ufeff").rstrip("\x1a")
+    text = decode(capture, encoding).removeprefix("\ufeff").rstrip("\x1a")
     if fenced := _FENCED.fullmatch(text.strip()):
         text = "\n" + fenced[1]
     if re.match(r"\s*<(?:!doctype html|html)", text, re.IGNORECASE):

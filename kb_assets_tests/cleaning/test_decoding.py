@@ -9,7 +9,7 @@ from kb_assets.cleaning.base import CleaningSettings, Job, Template
 from kb_assets.model.errors import ItemError
 from kb_assets.model.items import Capture
 from kb_assets.model.render import to_text
-from kb_assets_tests.cleaning.files import body
+from kb_assets_tests.cleaning.files import body, cleaned
 
 TEXT = "It’s the café’s naïve rule: pay €5 – “today”.\n\n```\na\nb\n```"
 
@@ -67,3 +67,71 @@ def test_a_page_is_read_in_its_declared_charset_unless_it_is_plainly_unicode(cha
 @pytest.mark.parametrize(("charset", "data", "text"), DECLARED)
 def test_so_is_a_mail(charset, data, text):
     assert body(f"Content-Type: text/plain; charset={charset}\n\n".encode() + data, "a.eml").strip() == text
+
+
+@pytest.mark.parametrize(
+    "value", ["£7", "€7", "¥700", "25 µl", "4°C", "9 m²", "2 m³", "±2", "½ pint", "§ 12"]
+)
+@pytest.mark.parametrize("rows", [1, 2, 60])
+def test_signs_in_a_windows_csv_are_western(value, rows):
+    table = "part,value\n" + "".join(f"p{number},{value}\n" for number in range(rows))
+    assert f"| p0 | {value} |" in body(table.encode("cp1252"), "parts.csv")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "Proszę zamknąć drzwi, gdy wychodzą państwo z biura."),
+        ("cp1251", "Пожалуйста, закрывайте дверь, когда уходите."),
+        ("cp932", "帰るときは必ずドアを閉めてください。"),
+        ("iso-2022-jp", "帰るときは必ずドアを閉めてください。"),
+        ("mac-roman", "Die Tür zum Büro muss für Gäste geöffnet bleiben."),
+        ("ascii", "The voucher is x+AGEAYgBj-y, and ~{<:Ky2;S{#,~} is its mask."),
+    ],
+)
+def test_the_code_page_of_a_sentence_is_detected(encoding, text):
+    assert to_text(cleaned(text.encode(encoding), "note.txt").blocks[1:]) == text
+
+
+def test_a_page_is_read_in_the_charset_of_its_meta_element():
+    assert (
+        body('<meta charset="iso-8859-15"><p>It is 5 € now.'.encode("iso-8859-15"), "a.html")
+        == "It is 5 € now."
+    )
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "The entrée in Málaga is €9.\n".encode() * 30 + b"It\x92s good.",
+        "jméno\nDvořák\n".encode("cp1250"),
+        ("Visitors sign in at the desk, and wear a badge.\n" * 9 + "Ask for Małgorzata.").encode("cp1250"),
+    ],
+    ids=["stray byte", "too short", "one name"],
+)
+def test_an_ambiguous_file_fails_and_names_the_setting(data):
+    with pytest.raises(ItemError, match=r"`cleaning`, as in `encoding: "):
+        body(data)
+
+
+def test_the_encoding_setting_reads_an_ambiguous_file_and_leaves_unicode_alone(project):
+    names = "jméno,a\nDvořák,1\n"
+    project.write_all("docs", {"old.csv": names.encode("cp1250"), "new.txt": "Ask Søren for the keys."})
+    project.configure({"docs": {"type": "files", "path": "docs", "cleaning": {"encoding": "windows-1250"}}})
+    project.refresh()
+    assert "Dvořák" in project.text()
+    assert "Søren" in project.text()
+
+
+def test_an_export_of_records_has_the_setting_too(project):
+    project.write("faq.csv", "id,body\n1,Dvořák\n".encode("cp1250"))
+    project.configure({"faq": {"type": "records", "path": "faq.csv"}})
+    assert "`encoding: windows-1252`" in project.kb("refresh").output
+    project.configure({"faq": {"type": "records", "path": "faq.csv", "encoding": "cp1250"}})
+    project.refresh()
+    assert "Dvořák" in project.text()
+
+
+def test_an_unknown_encoding_is_refused():
+    with pytest.raises(ValueError, match="'western' is not a known encoding"):
+        CleaningSettings(encoding="western")

@@ -29,7 +29,7 @@ class Page(NamedTuple):
 
 
 def read_page(capture: Capture, settings: CleaningSettings, site_names: tuple[str, ...] = ()) -> Page:
-    parsed = parse(decode(capture, capture.charset))
+    parsed = parse(decode(capture, settings.encoding or capture.charset))
     head = read_head(parsed)
     for node in outermost(parsed.body, ", ".join(settings.remove)):
         node.decompose()

@@ -7,7 +7,6 @@ from kb_assets.cleaning.html import fragment_blocks
 from kb_assets.model.blocks import Document
 from kb_assets.model.errors import ItemError
 from kb_assets.model.limits import too_large
-from kb_assets.support.decoding import decode
 
 MAX_BYTES = 10_000_000
 
@@ -19,7 +18,7 @@ def _convert(job: Job) -> Document:
     if len(job.capture.data) > MAX_BYTES:
         raise too_large(len(job.capture.data), MAX_BYTES)
     try:
-        tree = parse(decode(job.capture))
+        tree = parse(job.text())
         metadata = take_metadata(tree)
         html = to_html(tree)
     except RecursionError:

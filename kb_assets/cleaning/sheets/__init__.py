@@ -25,7 +25,7 @@ def _document(sheets: Iterable[Sheet], metadata: Metadata, job: Job) -> Document
 
 
 def _delimited(job: Job) -> Document:
-    return _document([delimited.read(job.capture)], Metadata(), job)
+    return _document([delimited.read(job.capture, job.settings.encoding)], Metadata(), job)
 
 
 def _xlsx(job: Job) -> Document:

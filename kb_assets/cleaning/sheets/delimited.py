@@ -5,9 +5,9 @@ from kb_assets.model.items import Capture
 from kb_assets.support.delimited import delimited_rows
 
 
-def read(capture: Capture) -> Sheet:
+def read(capture: Capture, encoding: str | None) -> Sheet:
     sheet = Sheet("", Budget())
-    for number, row in enumerate(delimited_rows(capture)):
+    for number, row in enumerate(delimited_rows(capture, encoding)):
         for column, value in enumerate(row):
             sheet.put(number, column, value)
     return sheet

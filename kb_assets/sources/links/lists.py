@@ -10,7 +10,7 @@ from kb_assets.model.items import Capture
 from kb_assets.model.media import CSV, HTML, MARKDOWN, TSV
 from kb_assets.sources.files import read_file
 from kb_assets.sources.website.urls import normalize
-from kb_assets.support.decoding import decode
+from kb_assets.support.decoding import UNKNOWN_ENCODING, AmbiguousEncodingError, decode
 from kb_assets.support.delimited import delimited_rows
 
 _ADDRESS = re.compile(r"""https?://(?:[^\s<>"`()\]]|\](?!\()|\([^\s<>"()]*\))+""", re.I)
@@ -21,6 +21,8 @@ def read_list(path: Path) -> tuple[list[str], list[str]]:
     """The addresses, and a warning for each line that meant to give one. It is not quoted: it may be secret."""
     try:
         lines = _lines(read_file(path))
+    except AmbiguousEncodingError:
+        raise SourceError(f"{path} {UNKNOWN_ENCODING}.") from None
     except ItemError as error:
         raise SourceError(f"{path} {str(error).partition(';')[0]}. Check `file` in kb.yaml.") from None
     urls, warnings = [], []

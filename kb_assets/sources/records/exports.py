@@ -12,7 +12,7 @@ from kb_assets.model.errors import ItemError, SourceError
 from kb_assets.model.items import Capture
 from kb_assets.model.limits import MAX_ITEM_BYTES, too_large
 from kb_assets.sources.records.table import Row, Table, matching, value_of
-from kb_assets.support.decoding import decode
+from kb_assets.support.decoding import UNKNOWN_ENCODING, AmbiguousEncodingError, decode
 from kb_assets.support.delimited import delimited_rows
 
 _JSON = (".json", ".jsonl", ".ndjson")
@@ -23,10 +23,11 @@ _BETWEEN_VALUES = re.compile(r"[\s\ufeff\x1a]*")
 
 
 class Export:
-    def __init__(self, path: Path, under: str | None, required: Sequence[str]) -> None:
+    def __init__(self, path: Path, under: str | None, required: Sequence[str], encoding: str | None) -> None:
         self.name = f"The export {path.name}"
         self.address = f"{path.resolve().as_uri()}?id="
         self._path, self._under, self._required = path, under, required
+        self._encoding = encoding
 
     def check(self) -> None:
         with self._explained(), self._path.open("rb"):
@@ -46,7 +47,7 @@ class Export:
             if len(capture.data) != before.st_size or self._path.stat().st_mtime_ns != before.st_mtime_ns:
                 raise ItemError("is still being written; try again when it is complete")
             is_json = self._path.suffix.lower() in _JSON
-            table = self._json(decode(capture)) if is_json else self._delimited(capture)
+            table = self._json(decode(capture, self._encoding)) if is_json else self._delimited(capture)
         yield table
 
     @contextmanager
@@ -56,6 +57,10 @@ class Export:
         except OSError as error:
             raise SourceError(
                 f"Cannot read {self._path}: {error.strerror}. Check `path` in kb.yaml."
+            ) from None
+        except AmbiguousEncodingError:
+            raise SourceError(
+                f"{self.name} {UNKNOWN_ENCODING}, or name it in the source, as in `encoding: windows-1252`."
             ) from None
         except ItemError as problem:
             raise SourceError(f"{self.name} {problem}.") from None
@@ -90,7 +95,9 @@ class Export:
 
     def _delimited(self, capture: Capture) -> Table:
         rows = [
-            (number, row) for number, row in enumerate(delimited_rows(capture), 1) if any(map(str.strip, row))
+            (number, row)
+            for number, row in enumerate(delimited_rows(capture, self._encoding), 1)
+            if any(map(str.strip, row))
         ]
         if not rows:
             return Table([])

@@ -9,6 +9,7 @@ from pydantic import Field, PrivateAttr, StringConstraints, field_validator, mod
 from kb_assets.model.secrets import Secret
 from kb_assets.model.settings import Many, ProjectPath, Settings
 from kb_assets.sources.base import Source, SourceSettings
+from kb_assets.support.decoding import Encoding
 
 Column = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 DateOrder = Literal["day_first", "month_first"]
@@ -40,6 +41,8 @@ class RecordsSettings(SourceSettings):
     path: ProjectPath | None = None
     under: Column | None = None
     """Where a JSON object keeps its list of records."""
+    encoding: Encoding | None = None
+    """That of an export that is not Unicode. By default it is detected."""
     database: Secret | None = None
     query: str | None = None
     fields: Mapped = Field(default_factory=Mapped)
@@ -57,7 +60,7 @@ class RecordsSettings(SourceSettings):
         if self.path:
             from kb_assets.sources.records.exports import Export
 
-            return Records(self, Export(self.path, self.under, self.fields.required))
+            return Records(self, Export(self.path, self.under, self.fields.required, self.encoding))
         from kb_assets.sources.records.sql import Query
 
         assert self.database
