@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from operator import attrgetter
 
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, retry_if_result
@@ -30,6 +31,10 @@ class Patience:
     """Before the first retry, then doubled. Ten times as long after a 429 that names no time."""
     max_wait: float = 120.0
     """Between the attempts of one request, in all. A server that asks for more is not waited for."""
+    retries_answer: Callable[[Response], bool] = attrgetter("is_transient")
+    """Which answers are worth another attempt, for a service that has its own way to say so."""
+    retries_silence: bool = True
+    """Whether a request that got no answer is sent again, although it may have been carried out."""
 
 
 class Pacer:
@@ -50,8 +55,10 @@ class Pacer:
 
     def run(self, exchange: Callable[[], Response]) -> Response:
         retrying = Retrying(
-            retry=retry_if_exception_type(_TRANSIENT)
-            | retry_if_result(lambda response: response.is_transient),
+            retry=retry_if_exception_type(
+                _TRANSIENT if self._patience.retries_silence else httpx.ConnectError
+            )
+            | retry_if_result(self._patience.retries_answer),
             before=self._take_turn,
             wait=self._wait,
             stop=self._gives_up,
