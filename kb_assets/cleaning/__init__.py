@@ -1,13 +1,15 @@
 """Capture to document: one module, or package, for each format."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
+from kb_assets.cleaning.account import Account
+from kb_assets.cleaning.assemble import EMPTY
 from kb_assets.cleaning.base import CleaningSettings, Job, Template
 from kb_assets.cleaning.retitling import retitled
 from kb_assets.model import captures, media
-from kb_assets.model.blocks import Document
-from kb_assets.model.errors import Skip
+from kb_assets.model.blocks import Block, Document
+from kb_assets.model.errors import ItemError, Skip
 from kb_assets.model.hashing import digest
 from kb_assets.support.registry import Registry
 
@@ -71,7 +73,27 @@ def _converter(media_type: str, settings: CleaningSettings) -> Converter | None:
 
 
 def clean(job: Job) -> Document:
+    """Convert the capture, and add to `job.account` what that left out, even if it ends in a skip or a failure."""
     converter = _converter(job.capture.media_type, job.settings)
     if converter is None:
         raise Skip(media.UNSUPPORTED)
-    return retitled(converter.convert(job), job.title)
+    # An attachment is judged by its own account, and not by that of the mail around it.
+    account = Account()
+    try:
+        document = converter.convert(replace(job, account=account))
+        _fail_if_nothing_is_left(account, document.blocks)
+    except Skip as reason:
+        if str(reason) == EMPTY:
+            _fail_if_nothing_is_left(account, ())
+        raise
+    finally:
+        job.account.include(account)
+    return retitled(document, job.title)
+
+
+def _fail_if_nothing_is_left(account: Account, blocks: Sequence[Block]) -> None:
+    """A failure keeps the last good version, where an empty document would replace it."""
+    if losses := account.fatal_losses(blocks):
+        raise ItemError(
+            f"{' and '.join(losses)}, and nothing of worth is left; `kb explain --dropped` shows what is missing"
+        ) from None

@@ -7,6 +7,7 @@ from typing import Annotated
 from msgspec import Struct
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
+from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.ocr import OCR_ENGINES
 from kb_assets.cleaning.ocr.base import OcrSettings
 from kb_assets.cleaning.ocr.scans import Readings, Scan
@@ -81,6 +82,8 @@ class Job:
     title: str | None = None
     """What the source calls the item. It becomes the top heading, so leave it out of an attachment's job."""
     readings: Readings = field(default_factory=Readings)
+    account: Account = field(default_factory=Account, compare=False)
+    """Where the converter records what it saw, what it dropped and what it could not read."""
 
     def text(self) -> str:
         """Return the capture's bytes as text, for a format that is text."""

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from kb_assets.cleaning import Converter
+from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.assemble import document
 from kb_assets.cleaning.base import Job
 from kb_assets.cleaning.html import template, tree, verdicts
@@ -15,8 +16,11 @@ from kb_assets.cleaning.html.walker import blocks_of, heading_of
 from kb_assets.model.blocks import Block, Document, plain
 
 
-def fragment_blocks(html: str, base_url: str | None) -> tuple[Block, ...]:
-    """All of a piece of HTML, with no search for its main content."""
+def fragment_blocks(html: str, base_url: str | None, account: Account | None = None) -> tuple[Block, ...]:
+    """All of a piece of HTML, with no search for its main content.
+
+    What is dropped, such as hidden text, goes into the account. The visible text is for the caller to add.
+    """
     root = tree.build([parse(html).body])
     remove_controls(root)
     return blocks_of(root, base_url)
