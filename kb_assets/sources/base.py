@@ -34,6 +34,8 @@ class Previous:
     """The edition's."""
     audience: Audience = "internal"
     """The knowledge base's."""
+    stored: Callable[[str], Capture | None] = lambda id: None
+    """The last capture of an item, if it is at hand, for a source that is only told of changes to it."""
 
 
 @dataclass(frozen=True)
@@ -100,10 +102,11 @@ class Source(ABC):
     def check(self) -> None:
         """Make one light call, and raise `SourceError` if a listing would fail."""
 
-    def revisit(self, item: Item) -> Kept | Gone:
+    def revisit(self, item: Item) -> Item | Kept | Gone:
         """With `retain`, what becomes of an item that the listing no longer names.
 
         A source with permissions must find out whether it may still be read, and give its readers.
+        If it cannot find out, it returns the item as failed.
         """
         return Kept(item) if item.readers == PUBLIC else Gone(item.id)
 
@@ -138,6 +141,11 @@ class SourceSettings(Settings, ABC):
     def has_permissions(self) -> bool:
         """Whether the source itself says who may read each item."""
         return False
+
+    @property
+    def everyone_means_members(self) -> bool:
+        """Whether what it marks as public is open only to a workspace's members, unless the audience is external."""
+        return self.has_permissions
 
     @property
     def readers(self) -> Readers:

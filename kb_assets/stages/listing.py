@@ -1,5 +1,6 @@
 """`_source`: lists a source, and captures what changed."""
 
+import dataclasses
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
@@ -15,7 +16,7 @@ from kb_assets.gates.listing import judge_listing
 from kb_assets.gates.notices import own_warnings
 from kb_assets.model.errors import SourceError
 from kb_assets.model.hashing import digest
-from kb_assets.model.items import Item
+from kb_assets.model.items import Capture, Item
 from kb_assets.model.operations import Pulse, Purge
 from kb_assets.model.readers import NOBODY, PUBLIC, Readers
 from kb_assets.model.receipts import Changes, Receipt
@@ -102,11 +103,12 @@ class _Listing:
         self._batch = _Batch()
         self._end: End | None = None
         self._warnings: tuple[str, ...] = ()
+        previous = previous_of(context.edition, config, self._store.chain, self._before, full=context.full)
         self._capturer = Capturer(
             context,
             config,
             source,
-            previous_of(context.edition, config, self._store.chain, self._before, full=context.full),
+            dataclasses.replace(previous, stored=self._stored),
             self._store.chain,
             self._before,
             Purge.union(context.ledger.purges.all().values()),
@@ -129,6 +131,10 @@ class _Listing:
             self._complete(self._end, changes, time.monotonic() - started)
             self._warnings = (*self._end.warnings, *subscribe(self._context, self._config))
         return self._receipt(changes, error)
+
+    def _stored(self, id: str) -> Capture | None:
+        ref = self._before[id].capture
+        return self._context.ledger.captures.get(ref) if ref else None
 
     def _list(self) -> None:
         if not self._source.checks_itself:

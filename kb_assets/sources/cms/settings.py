@@ -52,6 +52,11 @@ class CmsSettings(SourceSettings, ABC):
     def has_permissions(self) -> bool:
         return self.readers_from is not None
 
+    @property
+    def everyone_means_members(self) -> bool:
+        """A page for everyone is on the public site."""
+        return False
+
 
 class SitecoreSettings(CmsSettings):
     site: Name

@@ -61,6 +61,10 @@ class YouTubeSettings(SourceSettings):
         """The Data API says which videos are public, so one that turns private is withdrawn at once."""
         return self.api_key is not None
 
+    @property
+    def everyone_means_members(self) -> bool:
+        return False
+
     @model_validator(mode="after")
     def _selects_something(self) -> Self:
         if not (self.videos or self.playlists or self.captions):
