@@ -2,11 +2,15 @@
 
 import re
 from typing import Annotated, Self
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from kb_assets.model.secrets import Secret
 from kb_assets.model.settings import Many, Settings
+
+SIGN_IN_SCOPES = frozenset({"openid", "profile", "email", "address", "phone", "offline_access"})
+"""OpenID Connect's own scopes. Any client can have them, so they permit nothing here."""
 
 
 def is_private_channel(url: str) -> bool:
@@ -24,6 +28,12 @@ def _host(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9._-]+", name):
         raise ValueError("write a name such as kb.example.com, with no scheme, port or `*`")
     return name.lower()
+
+
+def _public_address(url: str) -> str:
+    if not re.fullmatch(r"https?://[A-Za-z0-9._-]+(:\d+)?/?", url):
+        raise ValueError("write an address such as https://kb.example.com, with no path")
+    return url.rstrip("/").lower()
 
 
 def _key(key: SecretStr) -> SecretStr:
@@ -45,9 +55,27 @@ class OidcSettings(Settings):
     aliases: dict[str, Many[str]] = Field(default_factory=dict)
     """More groups for the holder of a value, such as a name for an Entra group's id."""
     groups: Many[str] = ()
-    """Of every caller whom the issuer signs in."""
+    """Of every caller whom the issuer signs in, except guests."""
     scopes: Many[str] = ()
-    """What an MCP client should ask the issuer for."""
+    """A token needs one of these, or one of `roles`. MCP clients are told to ask the issuer for them."""
+    roles: Many[str] = ()
+    guests: bool = False
+    """Whether the tenant's guests may read public content and that of their own groups."""
+
+    @property
+    def api_scopes(self) -> list[str]:
+        """Those of `scopes` that permit reading. `.default` asks for others, and is never in a token."""
+        return [each for each in self.scopes if each not in SIGN_IN_SCOPES and not each.endswith(".default")]
+
+    @model_validator(mode="after")
+    def _says_which_tokens_may_read(self) -> Self:
+        if not (self.api_scopes or self.roles):
+            raise ValueError(
+                "any token with this audience could read, even one of an app that was granted nothing. "
+                "Define a scope for people or a role for apps at the issuer, and add it here, "
+                "as in `scopes: [api://CLIENT-ID/kb.read]` or `roles: [kb.read]`"
+            )
+        return self
 
 
 class ServerSettings(Settings):
@@ -56,6 +84,14 @@ class ServerSettings(Settings):
     require_token: bool | None = None
     hosts: Many[Annotated[str, AfterValidator(_host)]] = ()
     """The names under which callers reach it, as through a proxy."""
+    url: Annotated[str, AfterValidator(_public_address)] | None = None
+    """Its address as callers see it, which MCP clients are told when they sign in."""
+
+    @property
+    def host_names(self) -> set[str]:
+        """`hosts`, and the host of `url`."""
+        own = urlsplit(self.url).hostname if self.url else None
+        return {*self.hosts, own} if own else set(self.hosts)
 
     @property
     def authenticates(self) -> bool:

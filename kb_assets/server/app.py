@@ -16,9 +16,9 @@ from kb_assets.server.callers import Callers
 from kb_assets.server.guards import LOOPBACK_NAMES, Guards
 from kb_assets.server.hooks import hook_routes
 from kb_assets.server.library import Library
-from kb_assets.server.mcp_routes import RESOURCE_METADATA, mcp_routes
+from kb_assets.server.mcp_routes import RESOURCE_METADATA, mcp_routes, public_address
 from kb_assets.server.metrics import Measuring, Metrics
-from kb_assets.server.refusals import Refusal, Unauthenticated
+from kb_assets.server.refusals import InsufficientScope, Refusal, Unauthenticated
 from kb_assets.server.routes import api_routes, page_routes
 
 _QUIET: dict[str, Any] = {
@@ -34,7 +34,7 @@ def create_app(editions: Sequence[Edition], settings: ServerSettings, address: s
     callers = Callers(settings, editions, on_loopback=on_loopback)
     library = Library(editions)
     metrics = Metrics(library)
-    hosts = {*LOOPBACK_NAMES, *settings.hosts, *([address] if on_loopback else ())}
+    hosts = {*LOOPBACK_NAMES, *settings.host_names, *([address] if on_loopback else ())}
 
     @asynccontextmanager
     async def running(app: FastAPI) -> AsyncIterator[None]:
@@ -43,12 +43,12 @@ def create_app(editions: Sequence[Edition], settings: ServerSettings, address: s
 
     app = FastAPI(title="kb-assets", version=version("kb-assets"), lifespan=running, **_QUIET)
     app.include_router(api_routes(library, callers, metrics))
-    app.include_router(mcp_routes(library, callers, hosts, settings.oidc))
+    app.include_router(mcp_routes(library, callers, hosts, settings))
     app.include_router(page_routes())
     app.include_router(hook_routes(editions))
     app.add_middleware(
         Guards,
-        hosts=hosts if on_loopback or settings.hosts else None,
+        hosts=hosts if on_loopback or settings.host_names else None,
         under_any_name=() if on_loopback else ("/health",),  # Probes call by address.
     )
     app.add_middleware(Measuring, metrics=metrics)
@@ -56,9 +56,8 @@ def create_app(editions: Sequence[Edition], settings: ServerSettings, address: s
     @app.exception_handler(Refusal)
     async def refused(request: Request, refusal: Refusal) -> JSONResponse:
         headers = {"Retry-After": "10"} if refusal.status == 503 else {}
-        if isinstance(refusal, Unauthenticated):
-            directions = f' resource_metadata="{request.base_url.replace(path=RESOURCE_METADATA)}"'
-            headers["WWW-Authenticate"] = "Bearer" + (directions if settings.oidc else "")
+        if isinstance(refusal, Unauthenticated | InsufficientScope):
+            headers["WWW-Authenticate"] = _challenge(request, refusal, settings)
         return JSONResponse({"detail": str(refusal)}, refusal.status, headers)
 
     @app.exception_handler(RequestValidationError)
@@ -73,6 +72,18 @@ def create_hooks_app(editions: Sequence[Edition]) -> FastAPI:
     app = FastAPI(openapi_url=None, **_QUIET)
     app.include_router(hook_routes(editions))
     return app
+
+
+def _challenge(request: Request, refusal: Refusal, settings: ServerSettings) -> str:
+    """The WWW-Authenticate header, which tells a client where to sign in and what to ask for (RFC 6750)."""
+    if settings.oidc is None:
+        return "Bearer"
+    parts = [f'resource_metadata="{public_address(request, settings)}{RESOURCE_METADATA}"']
+    if settings.oidc.scopes:
+        parts.append(f'scope="{" ".join(settings.oidc.scopes)}"')
+    if isinstance(refusal, InsufficientScope):
+        parts.append('error="insufficient_scope"')
+    return f"Bearer {', '.join(parts)}"
 
 
 def _complaint(problem: dict[str, Any]) -> str:

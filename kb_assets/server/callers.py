@@ -22,20 +22,27 @@ class Callers:
             )
         self._needs_token = settings.require_token
         if self._needs_token is None:
-            is_exposed = bool(settings.hosts) or not on_loopback
+            is_exposed = bool(settings.host_names) or not on_loopback
             self._needs_token = is_exposed and any(map(_is_for_members, editions))
         if self._needs_token and not settings.authenticates:
             raise ConfigError(
                 "Under `server.hosts`, anyone could read what a source shares with all of its members. Add "
                 "`server.api_keys` or `server.oidc`, or `server.require_token: false` if the proxy signs callers in."
             )
+        if settings.oidc and settings.oidc.guests and any(map(_is_for_members, editions)):
+            raise ConfigError(
+                "With `server.oidc.guests`, guests could read what a source shares with its members only. "
+                "Remove it, or serve a knowledge base with `audience: external` alone, with --kb."
+            )
+        # An MCP client signs in only once it has been refused.
+        self._asks_assistants_to_sign_in = settings.oidc is not None and settings.require_token is not False
         self._keys = [(_digest(its.key.get_secret_value()), its.groups) for its in settings.api_keys.values()]
         self._issuer = Issuer(settings.oidc) if settings.oidc else None
 
-    def groups(self, authorization: str | None) -> Groups:
+    def groups(self, authorization: str | None, *, over_mcp: bool = False) -> Groups:
         """Of whoever sent this Authorization header. It may wait for the issuer."""
         if authorization is None:
-            if self._needs_token:
+            if self._needs_token or (over_mcp and self._asks_assistants_to_sign_in):
                 raise Unauthenticated("This server needs a token. Send `Authorization: Bearer TOKEN`.")
             return frozenset()
         scheme, _, token = authorization.partition(" ")

@@ -9,7 +9,7 @@ from mcp.server.mcpserver import Context
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from kb_assets.config.server import OidcSettings
+from kb_assets.config.server import ServerSettings
 from kb_assets.server.callers import Callers, Groups
 from kb_assets.server.guards import host_name
 from kb_assets.server.library import Library
@@ -30,13 +30,18 @@ class _Handover(Response):
         await self._app(scope, receive, send)
 
 
+def public_address(request: Request, settings: ServerSettings) -> str:
+    """The server's address as callers see it. Behind a proxy, a request shows http where they used https."""
+    return settings.url or str(request.base_url).rstrip("/")
+
+
 def _groups_of(context: Context[Any, Any]) -> Groups:
     request: Any = context.request_context.request
     return frozenset(request.state.groups)
 
 
 def mcp_routes(
-    library: Library, callers: Callers, hosts: Collection[str], oidc: OidcSettings | None
+    library: Library, callers: Callers, hosts: Collection[str], settings: ServerSettings
 ) -> APIRouter:
     server = mcp_server(library, _groups_of)
     # With no sessions, each call is judged by its own token, and any replica can answer it.
@@ -58,15 +63,16 @@ def mcp_routes(
         origin = request.headers.get("origin")
         if origin is not None and host_name(origin.partition("://")[2]) not in hosts:
             raise Forbidden("Pages of that origin may not call this server. See `server.hosts` in kb.yaml.")
-        request.state.groups = callers.groups(request.headers.get("authorization"))
+        request.state.groups = callers.groups(request.headers.get("authorization"), over_mcp=True)
         return _Handover(server.session_manager.handle_request)
 
-    if oidc:
+    if oidc := settings.oidc:
 
         @router.get(RESOURCE_METADATA)
         def where_to_sign_in(request: Request) -> dict[str, object]:
             """RFC 9728."""
             scopes = {"scopes_supported": oidc.scopes} if oidc.scopes else {}
-            return {"resource": f"{request.base_url}mcp", "authorization_servers": [oidc.issuer], **scopes}
+            resource = f"{public_address(request, settings)}/mcp"
+            return {"resource": resource, "authorization_servers": [oidc.issuer], **scopes}
 
     return router

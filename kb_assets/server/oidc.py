@@ -4,16 +4,17 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import jwt
 from msgspec import Struct
 
 from kb_assets.config.server import OidcSettings, is_private_channel
 from kb_assets.model.errors import SourceError
-from kb_assets.server.refusals import Forbidden, Unauthenticated, Unavailable
+from kb_assets.server.claims import authorize
+from kb_assets.server.refusals import Unauthenticated, Unavailable
 from kb_assets.support.api import Api
 from kb_assets.support.http import Patience
 
@@ -64,7 +65,7 @@ class Issuer:
             )
         except jwt.PyJWTError as error:
             raise Unauthenticated(f"The token {_PROBLEMS.get(type(error), 'is not valid')}.") from None
-        return _groups_in(claims, self._settings)
+        return authorize(claims, self._settings)
 
     def _key(self, id: str) -> jwt.PyJWK:
         is_known = id in self._keys and time.monotonic() - self._read_at < USABLE_FOR
@@ -107,27 +108,3 @@ def _read(url: str, shape: type[T]) -> T:
     patience = Patience(timeout=5, deadline=10, retries=1, max_wait=1)
     with closing(Api("The issuer", url, fix="Check its address.", patience=patience)) as api:
         return api.get(url, shape=shape)
-
-
-def _groups_in(claims: Mapping[str, Any], settings: OidcSettings) -> frozenset[str]:
-    elsewhere = {*(claims.get("_claim_names") or ()), *(["groups"] if claims.get("hasgroups") else ())}
-    if elsewhere.intersection(settings.claims):
-        raise Forbidden(
-            "You are in more groups than a token can list (group overage), so what you may read is not known. "
-            "An administrator can limit the groups claim to the groups assigned to the application."
-        )
-    held = {value for name in settings.claims for value in _values(claims, name)}
-    aliases = (alias for value in held for alias in settings.aliases.get(value, ()))
-    return frozenset((*held, *aliases, *settings.groups))
-
-
-def _values(claims: Mapping[str, Any], name: str) -> Iterator[str]:
-    # Many issuers let people type in any address. `xms_edov` is Entra's word that its owner is verified.
-    if name == "email" and not any(
-        claims.get(its) in (True, "true") for its in ("email_verified", "xms_edov")
-    ):
-        return
-    stated = claims.get(name)
-    for value in stated if isinstance(stated, list) else [stated]:
-        if isinstance(value, str) and value:
-            yield value.lower() if name in ("email", "upn", "preferred_username") else value

@@ -15,6 +15,10 @@ class Forbidden(Refusal):
     status = 403
 
 
+class InsufficientScope(Forbidden):
+    """The token is valid, but was not issued for reading here."""
+
+
 class NotFound(Refusal):
     status = 404
 

@@ -14,7 +14,10 @@ from kb_assets.server.shapes import Answer, Document, Health, Offer, Problem, Se
 
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     401: {"model": Problem, "description": "The token is bad, or one is required"},
-    403: {"model": Problem, "description": "The token does not list the caller's groups"},
+    403: {
+        "model": Problem,
+        "description": "The token lacks the scope or role, is a guest's, or lists no groups",
+    },
     422: {"model": Problem, "description": "The request is wrong"},
     503: {"model": Problem, "description": "There is no release yet, or a service is down"},
 }

@@ -6,7 +6,7 @@ from kb_assets.config import load
 from kb_assets.model.errors import ConfigError
 from kb_assets.server import oidc
 from kb_assets_tests.server.serving import API_KEYS, HR_KEY, bearer, serving
-from kb_assets_tests.standins.oidc import Oidc, new_key
+from kb_assets_tests.standins.oidc import SCOPE, TENANT, Oidc, new_key
 
 GROUP_ID = "3f2a9c1e-0000-4000-8000-0000000000aa"
 ALIASES = {GROUP_ID: "hr", "payroll@example.com": "hr"}
@@ -20,7 +20,9 @@ def issuer():
 
 @pytest.fixture(scope="module")
 def signing_in(company, issuer):
-    with serving(company, api_keys=API_KEYS, oidc=issuer.settings | {"aliases": ALIASES}) as client:
+    with serving(
+        company, api_keys=API_KEYS, oidc=issuer.settings | {"aliases": ALIASES, "roles": "Reader"}
+    ) as client:
         yield client
 
 
@@ -93,8 +95,68 @@ def test_a_required_token_leaves_health_the_page_and_the_way_to_sign_in_open(com
         assert api.get(directions).json() == {
             "resource": f"{api.url}/mcp",
             "authorization_servers": [issuer.issuer],
+            "scopes_supported": [SCOPE],
         }
         assert api.hits("salary bands", issuer.token(hasgroups=True))[0]["source"] == "salaries"
+
+
+TOKENS = {
+    "one of several scopes": ({"scp": "kb.write kb.read"}, 200),
+    "scopes as a list": ({"scp": ["kb.read"]}, 200),
+    "the whole name in `scope`": ({"scp": None, "scope": f"openid {SCOPE}"}, 200),
+    "an app with the role": (
+        {"scp": None, "roles": ["Reader"], "idp": f"https://sts.example/{TENANT}/"},
+        200,
+    ),
+    "a member from another tenant": ({"acct": 0, "idp": "https://sts.example/other/"}, 200),
+    "an app with no role": ({"scp": None}, 403),
+    "an app with another role": ({"scp": None, "roles": ["Writer"]}, 403),
+    "another scope": ({"scp": "kb.read.settings"}, 403),
+    "another scope of a user with the role": ({"scp": "kb.write", "roles": ["Reader"]}, 403),
+    "only the scopes of signing in": ({"scp": "openid profile"}, 403),
+    "an ID token with the role": ({"scp": None, "azp": None, "roles": ["Reader"]}, 401),
+    "an ID token that names its client": ({"scp": None, "nonce": "n", "roles": ["Reader"]}, 401),
+    "a guest by `acct`": ({"acct": 1}, 403),
+    "a guest by `idp`": ({"idp": "https://sts.example/other/"}, 403),
+    "a guest by `upn`": ({"upn": "partner_example.org#EXT#@contoso.example"}, 403),
+}
+
+
+@pytest.mark.parametrize(("claims", "expected"), TOKENS.values(), ids=TOKENS)
+def test_only_a_member_s_access_token_with_the_scope_or_role_may_read(signing_in, issuer, claims, expected):
+    assert signing_in.search("API keys", issuer.token(**claims)).status_code == expected
+
+
+def test_a_token_for_another_scope_is_told_which_to_ask_for(signing_in, issuer):
+    answer = signing_in.post("/mcp", headers=bearer(issuer.token(scp="other")))
+    assert f'scope="{SCOPE}", error="insufficient_scope"' in answer.headers["WWW-Authenticate"]
+
+
+def test_an_admitted_guest_has_their_own_groups_and_not_those_of_all_members(company, issuer):
+    with serving(company, oidc=issuer.settings | {"groups": "hr", "guests": True}) as api:
+        tokens = [issuer.token(), issuer.token(acct=1), issuer.token(acct=1, groups=["hr"])]
+        reads = [api.hits("salary bands", token)[0]["source"] == "salaries" for token in tokens]
+    assert reads == [True, False, True]
+
+
+def test_guests_cannot_be_admitted_to_what_a_source_shares_with_its_members(project, vault, issuer):
+    project.configure({"docs": {"type": "vault", "path": "vault.json"}})
+    with (
+        pytest.raises(ConfigError, match="members only"),
+        serving(project, oidc=issuer.settings | {"guests": True}),
+    ):
+        pass
+
+
+def test_an_mcp_client_with_no_token_is_sent_to_sign_in_at_the_public_address(company, issuer):
+    with serving(company, oidc=issuer.settings, url="https://kb.example/") as api:
+        api.headers["Host"] = "kb.example"
+        answer = api.post("/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "ping"})
+        path = "/.well-known/oauth-protected-resource/mcp"
+        assert answer.status_code == 401
+        assert f'resource_metadata="https://kb.example{path}"' in answer.headers["WWW-Authenticate"]
+        assert api.get(path).json()["resource"] == "https://kb.example/mcp"
+        assert api.search("API keys").status_code == 200
 
 
 def test_keys_are_read_rarely_follow_a_rotation_and_outlast_an_outage(company, monkeypatch):
@@ -156,10 +218,13 @@ def test_it_refuses_to_listen_beyond_loopback_with_no_authentication(project, mo
         ("{api_keys: {a: {key: '${KB_UNSET_KEY}'}}}", "KB_UNSET_KEY"),
         ("{oidc: {issuer: 'http://login.example', audience: a}}", "https://"),
         ("{oidc: {issuer: 'https://login.example'}}", "`server.oidc.audience` is missing"),
+        ("{oidc: {issuer: 'https://login.example', audience: a}}", "`scopes: ["),
+        ("{oidc: {issuer: 'https://login.example', audience: a, scopes: [openid, a/.default]}}", "`roles: ["),
+        ("{url: 'https://kb.example/mcp'}", "no path"),
         ("{hosts: 'https://kb.example'}", "no scheme"),
         ("{api_key: {}}", "Did you mean `api_keys`"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_wrong_settings_are_refused_with_their_line(project, section, complaint):
     project.write(

@@ -9,6 +9,8 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from kb_assets_tests.standins.server import Reply, Server
 
 AUDIENCE = "api://knowledge"
+SCOPE = f"{AUDIENCE}/kb.read"
+TENANT = "0a1b2c3d-0000-4000-8000-00000000beef"
 
 
 def new_key():
@@ -29,10 +31,11 @@ class Oidc(Server):
     @property
     def settings(self):
         """The `server.oidc` section of kb.yaml."""
-        return {"issuer": self.issuer, "audience": AUDIENCE}
+        return {"issuer": self.issuer, "audience": AUDIENCE, "scopes": [SCOPE]}
 
     def token(self, kid="first", key=None, algorithm="RS256", **claims):
-        """A claim that is None is left out."""
+        """A member's access token, unless `claims` say otherwise. One that is None is left out."""
+        claims = {"tid": TENANT, "azp": "a-client", "scp": "kb.read"} | claims
         claims = {"iss": self.issuer, "aud": AUDIENCE, "exp": int(time.time()) + 3600} | claims
         stated = {name: value for name, value in claims.items() if value is not None}
         return jwt.encode(stated, self.keys[kid] if key is None else key, algorithm, {"kid": kid})
