@@ -92,6 +92,21 @@ class Edition:
     def __str__(self) -> str:
         return f"{self.knowledge_base}/{self.name}"
 
+    def own_schedule(self, source: str) -> Schedule | None:
+        """Return when a source is refreshed apart from the others, if it is.
+
+        Access that goes unconfirmed runs out, so a source with permissions is refreshed daily unless
+        kb.yaml gives it, or its knowledge base, a schedule.
+        """
+        config = self.sources.get(source)
+        if config is None:
+            return None
+        if config.automation.schedule:
+            return config.automation.schedule
+        if config.settings.has_permissions and "cron" not in self.schedule.model_fields_set:
+            return Schedule.model_validate({"cron": "daily", "timezone": self.schedule.timezone})
+        return None
+
     def open_ledger(self) -> "Ledger":
         from kb_assets.ledger import Ledger
 

@@ -9,7 +9,7 @@ from kb_assets.config import KnowledgeBase, Project, load
 from kb_assets.config.storage import Cluster
 from kb_assets.model.reporting import Reporter
 from kb_assets.orchestration.assets import assets_of
-from kb_assets.orchestration.names import identifier, io_manager_key, job_name, resource_key
+from kb_assets.orchestration.names import io_manager_key, job_name, keys_of, resource_key
 from kb_assets.orchestration.operations import gc_schedule, operation_jobs
 from kb_assets.orchestration.resources import context_resource, io_manager_of
 from kb_assets.orchestration.schedules import schedules_of
@@ -33,7 +33,7 @@ def _definitions(
 ) -> dg.Definitions:
     refresh = dg.define_asset_job(
         job_name(base.name),
-        dg.AssetSelection.groups(identifier(base.name)),
+        dg.AssetSelection.assets(*sorted(keys_of(base.editions.values()))),
         description=f"Refreshes one edition of {base.name}, and promotes it if the gates pass.",
         executor_def=_executor(project.edition().cluster),
     )

@@ -11,7 +11,7 @@ from pathlib import Path
 import dagster as dg
 
 from kb_assets.model.receipts import Receipt
-from kb_assets.orchestration.names import asset_key, identifier
+from kb_assets.orchestration.names import asset_key, identifier, keys_of
 from kb_assets.stages import collecting, previews
 from kb_assets.stages.context import Context
 from kb_assets.stages.purging import erase
@@ -56,10 +56,9 @@ def _expired_runs(instance: dg.DagsterInstance, contexts: Sequence[Context]) -> 
     before = datetime.now(UTC) - max(context.edition.retention.history for context in contexts)
     bases = {identifier(context.edition.knowledge_base) for context in contexts}
     jobs = {"kb_gc", *(f"{base}_{job}" for base in bases for job in ("refresh", "approve", "rollback"))}
+    keys = keys_of(context.edition for context in contexts)
     for run in instance.get_runs(dg.RunsFilter(statuses=_FINISHED, created_before=before)):
-        if run.job_name in jobs or (
-            run.asset_selection and all(key.path[0] in bases for key in run.asset_selection)
-        ):
+        if run.job_name in jobs or (run.asset_selection and run.asset_selection <= keys):
             yield run.run_id
 
 

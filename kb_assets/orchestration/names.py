@@ -1,6 +1,6 @@
 """What things are called in Dagster."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import dagster as dg
 
@@ -33,6 +33,15 @@ def chains_and_tail(edition: Edition, sources: Sequence[str], *, listing: bool =
         asset_key(base, stage, source) for source in sources for stage in (CHAIN if listing else CHAIN[1:])
     ]
     return chains + [asset_key(base, stage) for stage in TAIL] + after_live(edition)
+
+
+def keys_of(editions: Iterable[Edition]) -> set[dg.AssetKey]:
+    """Return the exact keys of these editions' assets. A user's own may share their prefix or group."""
+    keys: set[dg.AssetKey] = set()
+    for edition in editions:
+        keys.update(chains_and_tail(edition, list(edition.sources)))
+        keys.add(asset_key(edition.knowledge_base, "atoms"))
+    return keys
 
 
 def after_live(edition: Edition) -> list[dg.AssetKey]:

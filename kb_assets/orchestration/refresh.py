@@ -94,3 +94,6 @@ def _end_killed_runs(instance: dg.DagsterInstance, edition: Edition) -> None:
     unfinished = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTED]
     for run in instance.get_runs(dg.RunsFilter(statuses=unfinished, tags={COMMAND_TAG: str(edition)})):
         instance.report_run_failed(run, "Its process was killed. The next refresh carried on from there.")
+    terminated = dg.RunsFilter(statuses=[dg.DagsterRunStatus.CANCELING], tags={COMMAND_TAG: str(edition)})
+    for run in instance.get_runs(terminated):
+        instance.report_run_canceled(run, "It was terminated after its process had ended.")

@@ -16,10 +16,8 @@ def schedules_of(base: KnowledgeBase) -> Iterator[dg.ScheduleDefinition]:
     for source in (None, *base.source_types):
         editions: defaultdict[Schedule, list[Edition]] = defaultdict(list)
         for edition in base.editions.values():
-            own = (
-                edition.sources[source].automation.schedule if source and source in edition.sources else None
-            )
-            if (schedule := own if source else edition.schedule) and schedule.cron:
+            schedule = edition.own_schedule(source) if source else edition.schedule
+            if schedule and schedule.cron:
                 editions[schedule].append(edition)
         for schedule, chosen in editions.items():
             parts = [base.name, source, chosen[0].name if len(editions) > 1 else None, "schedule"]
@@ -39,7 +37,8 @@ def _schedule(
     )
     def tick(context: dg.ScheduleEvaluationContext) -> Iterator[dg.RunRequest]:
         for edition in editions:
-            request = run_request(edition, [source] if source else list(edition.sources))
+            # Dagster requires a key to tell one tick's runs apart. It compares keys within a tick only.
+            request = run_request(edition, [source] if source else list(edition.sources), edition.name)
             # A run that takes longer than the gap must not pile others up behind it.
             waiting = dg.RunsFilter(statuses=[dg.DagsterRunStatus.QUEUED], tags=request.tags)
             if not context.instance.get_runs_count(waiting):

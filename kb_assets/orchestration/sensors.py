@@ -23,6 +23,7 @@ from kb_assets.orchestration.names import (
     asset_key,
     identifier,
     job_name,
+    keys_of,
 )
 from kb_assets.orchestration.requests import run_request
 from kb_assets.orchestration.resources import RunLog
@@ -34,8 +35,11 @@ from kb_assets.stages.subscribing import renew
 from kb_assets.stages.watching import Watch, decide, difference, state_of
 
 _RUNNING = dg.DefaultSensorStatus.RUNNING
-_UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
+_BEGUN = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
+_UNFINISHED = [dg.DagsterRunStatus.QUEUED, *_BEGUN, dg.DagsterRunStatus.CANCELING]
 _TICK_SECONDS = 5
+# Dagster gives a tick 60 seconds, and the last look that begins may take 40.
+_SECONDS_TO_BEGIN_LOOKS = 10
 _TIME_TO_START = timedelta(minutes=3)
 
 
@@ -65,12 +69,17 @@ def _changes(project: Project, base: str, source: str) -> dg.SensorDefinition:
     )
     def tick(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         watches, requests = msgspec.json.decode(context.cursor or "{}", type=dict[str, Watch]), []
+        deadline = time.monotonic() + _SECONDS_TO_BEGIN_LOOKS
         with _opened(project, base, RunLog(context.log)) as editions:
-            for name, kb in editions.items():
+            # The edition that has waited longest goes first, so that slow looks take turns.
+            for name in sorted(editions, key=lambda name: watches.get(name, Watch()).looked_at):
+                kb = editions[name]
                 if source in kb.edition.sources and not _is_busy(context.instance, kb):
                     watches[name], launch = _look(kb, source, watches.get(name, Watch()))
                     if launch:
                         requests.append(run_request(kb.edition, [source]))
+                    if time.monotonic() > deadline:
+                        break
         return dg.SensorResult(requests, cursor=msgspec.json.encode(watches).decode())
 
     return tick
@@ -82,14 +91,27 @@ def _is_busy(instance: dg.DagsterInstance, kb: Context) -> bool:
 
 
 def _end_killed_runs(instance: dg.DagsterInstance, kb: Context) -> None:
-    """A run holds the lock from soon after its start. Dagster would call a dead one running for ever."""
+    """End the edition's runs whose process has died, which would otherwise block its queue for ever.
+
+    A live run holds the refresh lock from soon after its start.
+    """
+    job, partition = job_name(kb.edition.knowledge_base), {PARTITION_TAG: kb.edition.name}
     settled = datetime.now(UTC) - _TIME_TO_START
-    begun = dg.RunsFilter(
-        statuses=_UNFINISHED[1:], tags={EDITION_TAG: str(kb.edition)}, updated_before=settled
+    begun = instance.get_runs(
+        dg.RunsFilter(job_name=job, statuses=_BEGUN, tags=partition, updated_before=settled)
     )
-    if not kb.ledger.is_locked("refresh"):
-        for run in instance.get_runs(begun):
-            instance.report_run_failed(run, "Its process was killed. The next refresh carries on from there.")
+    keys = keys_of([kb.edition])
+    terminated = [
+        run
+        for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.CANCELING], tags=partition))
+        if run.job_name == job or (run.asset_selection and run.asset_selection <= keys)
+    ]
+    if kb.ledger.is_locked("refresh"):
+        return
+    for run in begun:
+        instance.report_run_failed(run, "Its process was killed. The next refresh carries on from there.")
+    for run in terminated:
+        instance.report_run_canceled(run, "It was terminated after its process had ended.")
 
 
 def _look(kb: Context, source: str, watch: Watch) -> tuple[Watch, bool]:
@@ -115,9 +137,7 @@ def _failures(project: Project, base: str, job: Any) -> dg.SensorDefinition:
     )
     def tick(context: dg.RunFailureSensorContext) -> Iterator[dg.RunRequest]:
         run = context.dagster_run
-        ours = run.job_name == job.name or any(
-            key.path[0] == identifier(base) for key in run.asset_selection or ()
-        )
+        ours = run.job_name == job.name or _failed_in(context, keys_of(project.editions(base)))
         if not ours or COMMAND_TAG in run.tags:  # `kb refresh` sees to both itself.
             return
         with _opened(project, base, RunLog(context.log), run.run_id) as editions:
@@ -137,6 +157,14 @@ def _failures(project: Project, base: str, job: Any) -> dg.SensorDefinition:
             notify(kb)
 
     return tick
+
+
+def _failed_in(context: dg.RunFailureSensorContext, keys: set[dg.AssetKey]) -> bool:
+    """Return whether a run failed in one of these assets, or died while it had some of them to make."""
+    if steps := {event.step_key for event in context.get_step_failure_events() if event.step_key}:
+        names = {key.to_python_identifier() for key in keys}
+        return any(step.partition(".")[0] in names for step in steps)
+    return not keys.isdisjoint(context.dagster_run.asset_selection or ())
 
 
 def _owes_tail(kb: Context, run: dg.DagsterRun, receipts: list[Receipt]) -> bool:

@@ -23,7 +23,8 @@ _TIME_FOR_A_RUN = timedelta(hours=1)
 
 def warnings_of(edition: Edition, source: str, chain: Chain, now: datetime) -> list[Verdict]:
     automation = edition.sources[source].automation
-    gaps = [gap for each in (edition.schedule, automation.schedule) if each and (gap := each.longest_gap())]
+    schedules = (edition.schedule, edition.own_schedule(source))
+    gaps = [gap for each in schedules if each and (gap := each.longest_gap())]
     usual = 2 * min(gaps) + _TIME_FOR_A_RUN if gaps else _STALE_WITH_NO_SCHEDULE
     return rhythm(chain, now, automation.stale_after or usual, automation.silent_after)
 

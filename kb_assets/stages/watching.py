@@ -1,8 +1,9 @@
 """Decides, at each tick of a source's sensor, whether to launch a run."""
 
 import hashlib
-import time
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
 from contextlib import closing
 from datetime import timedelta
 from typing import Literal
@@ -17,7 +18,7 @@ from kb_assets.model.items import Item
 from kb_assets.model.media import UNSUPPORTED
 from kb_assets.model.operations import PURGED
 from kb_assets.model.snapshots import Record
-from kb_assets.sources.base import End, Event, Fetched, Gone, Kept, Source
+from kb_assets.sources.base import End, Event, Fetched, Gone, Kept, Previous, Source
 from kb_assets.stages.context import Context
 from kb_assets.stages.listing import previous_of
 from kb_assets.stages.standing import standing
@@ -28,6 +29,8 @@ _LONGEST_BURST_SECONDS = 300
 _FIRST_RETRY_SECONDS = 60
 _LAST_RETRY_SECONDS = 6 * 3600
 
+NEEDS_A_RUN = "needs a run"
+"""What a look finds when it has too little time to tell whether anything changed."""
 
 State = Literal["well", "unfinished", "failing"]
 """A failing source is left alone between tries. One whose listing is not built yet is still looked at."""
@@ -80,6 +83,8 @@ def decide(
         return watch, False
     if look and (watch.difference or now - watch.looked_at >= every.total_seconds()):
         found = look()
+        if found == NEEDS_A_RUN:
+            return Watch(event=event, looked_at=now, launched_at=now), True
         is_old = found == watch.launched
         watch = replace(
             watch, difference="" if is_old else found, launched=found if is_old else "", looked_at=now
@@ -94,20 +99,45 @@ def decide(
 
 
 def difference(context: Context, config: SourceConfig) -> str:
-    """A digest of how the source's listing differs from the ledger's, or nothing. It stores nothing."""
+    """Return a digest of how the source's listing differs from the ledger's, or "". It stores nothing.
+
+    A look is short, so it leaves a change feed's whole listing to a run, and gives up when time is out.
+    """
     store = context.ledger.chain(config.name)
-    records, deadline = store.records(), time.monotonic() + _LOOK_SECONDS
+    records = store.records()
+    previous = previous_of(context.edition, config, store.chain, records, full=False)
+    if store.chain.cursor is not None and previous.cursor is None and config.settings.has_change_feed:
+        return NEEDS_A_RUN
+    answer: Future[str] = Future()
+
+    def look() -> None:
+        try:
+            answer.set_result(_compare(config, previous, records, given_up.is_set))
+        except Exception as error:
+            answer.set_exception(error)
+
+    # In a thread, since a source can be silent for minutes before its first item.
+    given_up = threading.Event()
+    threading.Thread(target=look, daemon=True).start()
+    if wait([answer], _LOOK_SECONDS).done:
+        return answer.result()
+    given_up.set()
+    return NEEDS_A_RUN
+
+
+def _compare(
+    config: SourceConfig, previous: Previous, records: Mapping[str, Record], is_late: Callable[[], bool]
+) -> str:
     seen: set[str] = set()
     found: list[object] = []
     try:
         with closing(config.settings.open()) as source:
-            for event in source.listing(
-                previous_of(context.edition, config, store.chain, records, full=False)
-            ):
+            for event in source.listing(previous):
+                if is_late():
+                    return NEEDS_A_RUN
                 if isinstance(event, End):
-                    found += (
-                        () if event.changes_only or config.settings.retain else sorted(records.keys() - seen)
-                    )
+                    if not event.changes_only and not config.settings.retain:
+                        found += sorted(records.keys() - seen)
                 elif isinstance(event, Gone):
                     found += records.keys() & {event.id}
                 else:
@@ -115,8 +145,6 @@ def difference(context: Context, config: SourceConfig) -> str:
                     seen.add(item.id)
                     if how := _differs(source, event, item, records.get(item.id)):
                         found.append((item.id, item.revision, item.readers, how))
-                if time.monotonic() > deadline:
-                    break
     except SourceError:
         return "failing"  # The run records why, and alerts.
     return digest(sorted(map(digest, found))) if found else ""

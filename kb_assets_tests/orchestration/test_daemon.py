@@ -2,6 +2,7 @@
 
 import dagster as dg
 import httpx
+import pytest
 
 import kb_assets
 from kb_assets.orchestration.instance import open_instance
@@ -72,6 +73,50 @@ def test_a_schedule_fires_and_one_bad_source_is_alerted_and_does_not_hold_back_t
             assert "FAILURE" not in ticks(url, "support_vigil")
         keys = sorted(incident["key"] for post in hooks.posts("/json") for incident in post["incidents"])
     assert keys == ["wiki_source.fresh", "wiki_source.listing_complete"]
+
+
+def test_a_schedule_runs_each_edition_even_one_whose_dead_run_was_terminated(project):
+    project.write_all("docs", manual.markdown(2))
+    project.configure(editions=["en", "fr"], schedule="* * * * *", embedder={"type": "hashing"})
+    with open_instance(project.root / ".kb") as instance:
+        job = kb_assets.build_definitions(project.root).resolve_job_def("support_refresh")
+        tags = {"kb/edition": "support/fr", "dagster/partition": "fr"}
+        dead = instance.create_run_for_job(job, status=dg.DagsterRunStatus.STARTED, tags=tags)
+        instance.report_run_canceling(dead)
+
+        def refreshed():
+            runs = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.SUCCESS]))
+            return {run.tags["dagster/partition"] for run in runs if "dagster/schedule_name" in run.tags}
+
+        with ui.kb_ui(project):
+            ui.wait_for(lambda: refreshed() == {"en", "fr"}, seconds=400)
+        assert instance.get_run_by_id(dead.run_id).status == dg.DagsterRunStatus.CANCELED
+    assert project.export("--edition", "en")
+    assert project.export("--edition", "fr")
+
+
+@pytest.mark.parametrize(
+    ("on_base", "on_source", "expected"),
+    [
+        ({}, {}, {"support_schedule": "0 3 * * 0", "support_vault_schedule": "0 3 * * *"}),
+        (
+            {},
+            {"schedule": "hourly"},
+            {"support_schedule": "0 3 * * 0", "support_vault_schedule": "0 * * * *"},
+        ),
+        ({}, {"schedule": "off"}, {"support_schedule": "0 3 * * 0"}),
+        ({"schedule": "weekly"}, {}, {"support_schedule": "0 3 * * 0"}),
+        ({"schedule": "off"}, {}, {}),
+    ],
+)
+def test_a_source_with_permissions_is_refreshed_daily_unless_a_schedule_is_given(
+    project, on_base, on_source, expected
+):
+    project.configure(
+        {"docs": FILES, "vault": {"type": "vault", "path": "vault.json"} | on_source}, **on_base
+    )
+    schedules = kb_assets.build_definitions(project.root).schedules
+    assert {s.name: s.cron_schedule for s in schedules if s.name != "kb_gc_schedule"} == expected
 
 
 def test_the_default_is_weekly_and_a_source_s_own_schedule_selects_its_chain_and_the_tail(project):

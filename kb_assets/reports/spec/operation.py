@@ -23,7 +23,7 @@ def refresh_policy(facts: Facts) -> Iterator[Block]:
     yield paragraph(f"All sources are refreshed together on the schedule {_cron(edition.schedule)}.")
     yield table(
         ("Source", "Own schedule", "Watched", "Webhook", "Full listing"),
-        (_refresh(a.source) for a in facts.audits),
+        (_refresh(a.source, edition.own_schedule(a.source.name)) for a in facts.audits),
     )
     alerts = ", ".join(type(channel).__name__ for channel in edition.alerts) or "no channel yet"
     yield paragraph(
@@ -36,13 +36,13 @@ def _cron(schedule: Schedule | None) -> str:
     return f"`{'`, `'.join(schedule.cron)}` ({schedule.timezone})" if schedule and schedule.cron else "none"
 
 
-def _refresh(source: SourceConfig) -> list[str]:
+def _refresh(source: SourceConfig, schedule: Schedule | None) -> list[str]:
     own = source.automation
     every = own.watch if isinstance(own.watch, timedelta) else source.settings.watch_every
     whole = f"every {describe(source.reconcile_every)}" if source.settings.has_change_feed else "every run"
     return [
         source.name,
-        _cron(own.schedule),
+        _cron(schedule),
         f"every {describe(every)}" if own.watch else "no",
         "yes" if own.webhook else "no",
         whole,

@@ -1,0 +1,103 @@
+"""What the sensors and `kb gc` do to a Dagster instance, tick by tick."""
+
+import threading
+import time
+
+import dagster as dg
+import pytest
+
+import kb_assets
+from kb_assets.orchestration.instance import open_instance
+from kb_assets_tests.standins import vault as vault_module
+
+HASHING = {"type": "hashing"}
+
+
+def tick(project, sensor, cursor=None):
+    definitions = kb_assets.build_definitions(project.root)
+    with dg.DagsterInstance.ephemeral() as instance:
+        context = dg.build_sensor_context(instance, cursor, definitions=definitions)
+        return definitions.resolve_sensor_def(sensor).evaluate_tick(context)
+
+
+def watch(project, vault, **settings):
+    vault.put("lunch", "# Lunch\n\nThe canteen opens at noon.", ["staff"])
+    source = {"type": "vault", "path": "vault.json", "watch": True} | settings
+    project.configure({"vault": source}, embedder=HASHING)
+    project.refresh()
+
+
+def test_a_watched_source_whose_whole_listing_is_due_gets_a_run(project, vault):
+    watch(project, vault, reconcile_every="1s")
+    time.sleep(1)
+    assert len(tick(project, "support_vault_changes").run_requests) == 1
+
+
+def test_a_look_that_runs_out_of_time_launches_one_run_for_each_interval(project, vault, monkeypatch):
+    watch(project, vault)
+    assert not tick(project, "support_vault_changes").run_requests
+    answered = threading.Event()
+    monkeypatch.setattr("kb_assets.stages.watching._LOOK_SECONDS", 0.1)
+    monkeypatch.setattr(vault_module._VaultSource, "check", lambda self: answered.wait(20))
+    first = tick(project, "support_vault_changes")
+    second = tick(project, "support_vault_changes", first.cursor)
+    answered.set()
+    assert (len(first.run_requests), len(second.run_requests)) == (1, 0)
+
+
+@dg.asset(key=["support", "tickets"], group_name="support")
+def tickets():
+    pass
+
+
+@dg.asset(
+    key=["support", "refunds"], group_name="support", partitions_def=dg.StaticPartitionsDefinition(["main"])
+)
+def refunds():
+    raise ValueError("The user's own failure.")
+
+
+def merged(project):
+    own = dg.Definitions(assets=[tickets, refunds], jobs=[dg.define_asset_job("theirs")])
+    return dg.Definitions.merge(kb_assets.build_definitions(project.root), own)
+
+
+def test_a_user_s_asset_in_our_group_does_not_join_our_job(project):
+    project.configure()
+    keys = merged(project).resolve_job_def("support_refresh").asset_layer.executable_asset_keys
+    assert dg.AssetKey(["support", "docs_source"]) in keys
+    assert keys.isdisjoint([tickets.key, refunds.key])
+
+
+def test_gc_keeps_the_runs_of_a_user_s_asset_under_our_prefix(project):
+    project.write("docs/lunch.md", "# Lunch\n\nThe canteen opens at noon.")
+    project.configure(embedder=HASHING, retention={"history": "1s"})
+    job = merged(project).resolve_job_def("theirs")
+    with open_instance(project.root / ".kb") as instance:
+        theirs = job.execute_in_process(instance=instance, asset_selection=[tickets.key])
+        listing = [dg.AssetKey(["support", "docs_source"])]
+        job.execute_in_process(instance=instance, asset_selection=listing, partition_key="main")
+        time.sleep(2)
+        assert project.run("gc").code == 0
+        assert instance.get_run_ids() == [theirs.run_id]
+
+
+@pytest.mark.parametrize(
+    "ours", [[], [dg.AssetKey(["support", "docs_source"])]], ids=["alone", "beside ours"]
+)
+def test_the_failure_of_a_user_s_asset_is_not_taken_for_ours(project, ours):
+    project.write("docs/lunch.md", "# Lunch\n\nThe canteen opens at noon.")
+    project.configure(embedder=HASHING)
+    definitions = merged(project)
+    with dg.DagsterInstance.ephemeral() as instance:
+        failed = definitions.resolve_job_def("theirs").execute_in_process(
+            instance=instance,
+            asset_selection=[refunds.key, *ours],
+            partition_key="main",
+            raise_on_error=False,
+        )
+        context = dg.build_run_status_sensor_context(
+            "support_failures", failed.get_run_failure_event(), instance, failed.dagster_run
+        ).for_run_failure()
+        assert list(definitions.resolve_sensor_def("support_failures")(context)) == []
+    assert f"Run {failed.run_id} failed" not in project.kb("log").output
