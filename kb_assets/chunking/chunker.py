@@ -11,12 +11,10 @@ from kb_assets.model.chunks import Chunk, ChunkKind, ChunkSet, Tokenizer
 from kb_assets.model.hashing import digest
 from kb_assets.model.render import to_text
 
-_VERSION = 1
-
 
 def recipe(settings: ChunkingSettings, tokenizer: Tokenizer) -> str:
-    """Changes when, and only when, documents have to be chunked again."""
-    return digest(_VERSION, settings.model_dump(mode="json"), tokenizer.name)
+    """Return a digest of the settings that decide how a document is chunked."""
+    return digest(settings.model_dump(mode="json"), tokenizer.name)
 
 
 def chunk(document: Document, settings: ChunkingSettings, tokenizer: Tokenizer, media_type: str) -> ChunkSet:

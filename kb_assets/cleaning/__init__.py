@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pkgutil import resolve_name
 
 from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.assemble import EMPTY
@@ -12,14 +13,18 @@ from kb_assets.model.blocks import Block, Document
 from kb_assets.model.errors import ItemError, Skip
 from kb_assets.model.hashing import digest
 from kb_assets.support.registry import Registry
+from kb_assets.support.source_code import code_of
 
 
 @dataclass(frozen=True)
 class Converter:
     convert: Callable[[Job], Document]
     """Raises `Skip` for content that is not wanted, and `ItemError` for content that cannot be read."""
-    version: int
-    """Raise it when the output changes, and stored documents of this format are cleaned again."""
+    version: int = 0
+    """For a plug-in whose output depends on more than its Python code, such as a data file or a service.
+
+    Raise it, and stored documents of this format are cleaned again. A change of code does that by itself.
+    """
 
 
 CONVERTERS: Registry[Converter] = Registry(
@@ -50,33 +55,45 @@ CONVERTERS: Registry[Converter] = Registry(
         media.CONFLUENCE_PAGE: "kb_assets.cleaning.confluence:CONVERTER",
     },
 )
+_LAYOUT = "kb_assets.cleaning.ocr.layout:CONVERTER"
+# A converter that imports one of these can hand content to any other, as mail does with its attachments.
+_WAYS_TO_OTHERS = {__name__, f"{__name__}.clean", f"{__name__}.CONVERTERS"}
 
 
 def recipe(media_type: str, settings: CleaningSettings, template: Template) -> str:
-    """Changes when, and only when, content of this type has to be cleaned again."""
-    converter = _converter(media_type, settings)
+    """Return a digest of the code and settings that clean this type. It imports none of our converters."""
     learned = template if media_type == media.HTML else None
     # Text holds no pixels. Anything else may, and is cleaned again once an engine that was lacking is there.
     engine = settings.ocr
     reader = (engine.identity, engine.obstacle(), engine.laid_out, settings.pictures)
     ocr = None if media_type.startswith("text/") else reader
     others = settings.model_dump(mode="json", exclude={"ocr", "pictures"})
-    return digest(media_type, converter and converter.version, others, learned, ocr)
+    return digest(media_type, _code(media_type, settings), others, learned, ocr)
 
 
-def _converter(media_type: str, settings: CleaningSettings) -> Converter | None:
-    if media_type in settings.ocr.laid_out:
-        from kb_assets.cleaning.ocr.layout import CONVERTER
+def _code(media_type: str, settings: CleaningSettings) -> list[object]:
+    """Return what identifies the code of this type's converter, and of those that it can call."""
+    own = _target(media_type, settings)
+    if own is None:
+        return []
+    targets = {own}
+    if code_of(own.partition(":")[0]).imports & _WAYS_TO_OTHERS:
+        targets.update(filter(None, map(CONVERTERS.target, CONVERTERS.names())), [_LAYOUT])
+    modules = sorted({target.partition(":")[0] for target in targets})
+    plug_ins = sorted(targets - {*CONVERTERS.built_in.values(), _LAYOUT})
+    return [own, code_of(*modules).digest, [resolve_name(target).version for target in plug_ins]]
 
-        return CONVERTER
-    return CONVERTERS.find(media_type)
+
+def _target(media_type: str, settings: CleaningSettings) -> str | None:
+    return _LAYOUT if media_type in settings.ocr.laid_out else CONVERTERS.target(media_type)
 
 
 def clean(job: Job) -> Document:
     """Convert the capture, and add to `job.account` what that left out, even if it ends in a skip or a failure."""
-    converter = _converter(job.capture.media_type, job.settings)
-    if converter is None:
+    target = _target(job.capture.media_type, job.settings)
+    if target is None:
         raise Skip(media.UNSUPPORTED)
+    converter: Converter = resolve_name(target)
     # An attachment is judged by its own account, and not by that of the mail around it.
     account = Account()
     try:

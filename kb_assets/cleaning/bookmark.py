@@ -6,13 +6,12 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
-from kb_assets.cleaning import CONVERTERS, Converter, clean
+from kb_assets.cleaning import Converter, clean
 from kb_assets.cleaning.assemble import document
 from kb_assets.cleaning.base import Job, Template
 from kb_assets.model.blocks import Block, Document, Heading, Paragraph, Quote, Span, literal
-from kb_assets.model.captures import BOOKMARKED_TYPES, Bookmark
+from kb_assets.model.captures import Bookmark
 from kb_assets.model.errors import ItemError, Skip
-from kb_assets.model.hashing import digest
 
 
 def _convert(job: Job) -> Document:
@@ -59,10 +58,4 @@ def _labelled(label: str, text: str) -> Paragraph:
     return Paragraph((Span(f"{label}:", strong=True), Span(" " + "\n".join(lines))))
 
 
-def _version(own: int) -> int:
-    """It moves with the converters of the pages."""
-    versions = [converter.version for kind in BOOKMARKED_TYPES if (converter := CONVERTERS.find(kind))]
-    return int(digest(own, versions)[:12], 16)
-
-
-CONVERTER = Converter(_convert, version=_version(1))
+CONVERTER = Converter(_convert)

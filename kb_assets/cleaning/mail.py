@@ -12,7 +12,7 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from kb_assets.cleaning import CONVERTERS, Converter, clean
+from kb_assets.cleaning import Converter, clean
 from kb_assets.cleaning.assemble import document
 from kb_assets.cleaning.base import Job, Template
 from kb_assets.cleaning.html import fragment_blocks
@@ -20,7 +20,6 @@ from kb_assets.cleaning.pictures import Piece, with_pictures
 from kb_assets.model import media
 from kb_assets.model.blocks import Block, Document, Heading, Marker, Paragraph, literal
 from kb_assets.model.errors import ItemError, Skip
-from kb_assets.model.hashing import digest
 from kb_assets.model.items import Capture, Metadata
 from kb_assets.model.render import to_text
 from kb_assets.support.decoding import decode
@@ -199,10 +198,4 @@ def _date(message: EmailMessage) -> datetime | None:
         return None
 
 
-def _version(own: int) -> int:
-    """Any type may be attached, so mail is cleaned again when any converter changes."""
-    others = {name: CONVERTERS.find(name) for name in CONVERTERS.names() if name != media.EML}
-    return int(digest(own, {name: other and other.version for name, other in others.items()})[:12], 16)
-
-
-CONVERTER = Converter(_convert, version=_version(1))
+CONVERTER = Converter(_convert)

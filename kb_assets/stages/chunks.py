@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from kb_assets import chunking
 from kb_assets.gates.chunks import judge_chunks
 from kb_assets.ledger import Ledger
 from kb_assets.ledger.chains import ChainStore
@@ -13,7 +12,7 @@ from kb_assets.model.errors import KbError
 from kb_assets.model.payloads import Payload
 from kb_assets.model.receipts import Changes, Receipt
 from kb_assets.model.snapshots import Chunked, Entry, Snapshot
-from kb_assets.stages import previews, tasks
+from kb_assets.stages import previews, recipes, tasks
 from kb_assets.stages.computing import Key, compute, divide
 from kb_assets.stages.sharded import Done, ShardedStage
 
@@ -43,7 +42,7 @@ class ChunksStage(ShardedStage[dict[Key, Task]]):
     def _plan(self, store: ChainStore) -> tuple[Snapshot, list[dict[Key, Task]]]:
         if store.chain.cleaned is None:
             raise KbError(f"`{self.source.name}` has no corpus that passed its gates yet. Run `kb refresh`.")
-        recipe = chunking.recipe(self.source.chunking, self.context.edition.embedder.tokenizer())
+        recipe = recipes.for_chunking(self.source.chunking, self.context.edition.embedder.tokenizer())
         snapshot = replace(store.chain.cleaned, chunked_with=recipe)
         entries = store.entries(snapshot)
         stored = {} if self.context.replay else chunked(self.ledger, entries, snapshot)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from kb_assets import cleaning
 from kb_assets.cleaning.base import Template
 from kb_assets.gates.corpus import deletions_bounded, enough_documents, has_documents
 from kb_assets.ledger.chains import ChainStore
@@ -26,6 +25,7 @@ from kb_assets.stages.computing import Key, compute, divide
 from kb_assets.stages.context import Context
 from kb_assets.stages.converting import AWAITS_OCR, convert, convert_unpaid
 from kb_assets.stages.purging import note_copy
+from kb_assets.stages.recipes import for_cleaning
 from kb_assets.stages.scoping import REPEATS, narrow
 from kb_assets.stages.sharded import Done, ShardedStage
 from kb_assets.stages.templates import settle_template
@@ -183,7 +183,7 @@ class CorpusStage(ShardedStage[Shard]):
         return Snapshot(0, listed, store.chain.readers, recipes, self.source.scope_digest)
 
     def _recipes(self, media_types: set[str], template: Template) -> dict[str, str]:
-        return {kind: cleaning.recipe(kind, self.source.cleaning, template) for kind in sorted(media_types)}
+        return {kind: for_cleaning(kind, self.source.cleaning, template) for kind in sorted(media_types)}
 
     def _keys(self, found: Mapping[str, Task], template: Template) -> dict[str, Key]:
         recipes = self._recipes({task.capture.media_type for task in found.values()}, template)
@@ -204,7 +204,7 @@ class CorpusStage(ShardedStage[Shard]):
 
 def _input(task: Task) -> str:
     """It begins with the capture's hash, by which a sweep finds it."""
-    rest = digest(task.capture, tasks.whereabouts(task.url), task.title, tasks.SUMMARY_VERSION)
+    rest = digest(task.capture, tasks.whereabouts(task.url), task.title)
     return f"{task.capture.sha256}:{rest}"
 
 

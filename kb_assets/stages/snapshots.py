@@ -1,9 +1,9 @@
 """Which snapshot of each source a build takes."""
 
-from kb_assets import chunking, cleaning
 from kb_assets.model.builds import Release
 from kb_assets.model.errors import KbError
 from kb_assets.model.snapshots import Chain, Snapshot
+from kb_assets.stages import recipes
 from kb_assets.stages.chunks import ChunksStage
 from kb_assets.stages.context import Context
 from kb_assets.stages.corpus import CorpusStage, template_of
@@ -45,9 +45,9 @@ def _is_behind(context: Context, name: str, chain: Chain) -> bool:
     return (
         accepted.embedded_with != embedder.identity
         or accepted.scoped_with != source.scope_digest
-        or accepted.chunked_with != chunking.recipe(source.chunking, embedder.tokenizer())
+        or accepted.chunked_with != recipes.for_chunking(source.chunking, embedder.tokenizer())
         or any(
-            used != cleaning.recipe(kind, source.cleaning, template)
+            used != recipes.for_cleaning(kind, source.cleaning, template)
             for kind, used in accepted.cleaned_with.items()
         )
     )

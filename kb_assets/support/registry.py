@@ -20,9 +20,12 @@ class Registry(Generic[T]):
         return sorted({*self.built_in, *entry_points(group=self.group).names})
 
     def find(self, name: str) -> T | None:
-        targets = [self.built_in[name]] if name in self.built_in else self._installed(name)
-        found: T | None = resolve_name(targets[0]) if targets else None
+        target = self.target(name)
+        found: T | None = resolve_name(target) if target else None
         return found
 
-    def _installed(self, name: str) -> list[str]:
-        return [entry.value for entry in entry_points(group=self.group, name=name)]
+    def target(self, name: str) -> str | None:
+        """Return the `module:attribute` behind a name, without importing it."""
+        if name in self.built_in:
+            return self.built_in[name]
+        return next((entry.value for entry in entry_points(group=self.group, name=name)), None)

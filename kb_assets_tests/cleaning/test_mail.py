@@ -1,10 +1,9 @@
-import importlib
 from datetime import UTC, datetime
 from email.message import EmailMessage
 
 import pytest
 
-from kb_assets.cleaning import Converter, clean, mail, recipe, word
+from kb_assets.cleaning import clean
 from kb_assets.cleaning.base import CleaningSettings, Job, Template
 from kb_assets.cleaning.ocr.scans import NeedsOcr
 from kb_assets.model import media
@@ -65,16 +64,6 @@ def test_an_attachments_request_for_ocr_passes_through():
     capture = Capture(message(docx=ILLUSTRATED).as_bytes(), media.EML)
     with pytest.raises(NeedsOcr):
         clean(Job(capture, "a.eml", None, CleaningSettings(pictures=True), Template()))
-
-
-def test_mail_is_cleaned_again_when_another_converter_changes(monkeypatch):
-    before = recipe(media.EML, CleaningSettings(), Template())
-    with monkeypatch.context() as patch:
-        patch.setattr(word, "CONVERTER", Converter(word.CONVERTER.convert, version=-1))
-        importlib.reload(mail)
-        after = recipe(media.EML, CleaningSettings(), Template())
-    importlib.reload(mail)
-    assert after != before == recipe(media.EML, CleaningSettings(), Template())
 
 
 @pytest.mark.parametrize(

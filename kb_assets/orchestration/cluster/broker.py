@@ -11,13 +11,13 @@ import redis
 from celery import Celery
 from kombu.exceptions import OperationalError
 
-from kb_assets import cleaning
 from kb_assets.cleaning.base import Template
 from kb_assets.config import Edition
 from kb_assets.config.storage import Cluster
 from kb_assets.model.errors import StoreError
 from kb_assets.model.hashing import digest
-from kb_assets.model.media import PDF
+from kb_assets.model.media import EML
+from kb_assets.stages import recipes
 
 QUEUE = "kb-assets"
 TASK = "kb_assets.shard"
@@ -54,8 +54,9 @@ class Report(msgspec.Struct, frozen=True):
 
 def setup_of(edition: Edition) -> str:
     """Results are stored under the run's recipes, so a worker that would compute others must not take part."""
+    # Mail's recipe covers every converter, since anything can be attached.
     sources = {
-        name: (cleaning.recipe(PDF, each.cleaning, Template()), each.chunking.model_dump(mode="json"))
+        name: (recipes.for_cleaning(EML, each.cleaning, Template()), each.chunking.model_dump(mode="json"))
         for name, each in edition.sources.items()
     }
     return digest(version("kb-assets"), edition.embedder.identity, sources)
