@@ -42,6 +42,8 @@ def delivered(atom: Atom, handle: str = "") -> Progress:
 class Publisher(Settings, ABC):
     groups: Many[str] = ()
     """Its readers are taken to be in all of these."""
+    members: bool = False
+    """Whether its readers all belong to the organization, and so may read what is open to all its members."""
 
     @property
     @abstractmethod

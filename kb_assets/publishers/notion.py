@@ -10,13 +10,15 @@ from kb_assets.model.atoms import Atom, Delivery, Related
 from kb_assets.model.errors import CredentialsError, KbError
 from kb_assets.model.secrets import Secret
 from kb_assets.publishers.base import Progress, Publication, Publisher, delivered
-from kb_assets.publishers.notion_blocks import requests_of, rich_text
+from kb_assets.publishers.notion_blocks import Json, requests_of, rich_text
 from kb_assets.publishers.page import page_of
 
 if TYPE_CHECKING:
     from kb_assets.support.http import Client
 
 _VERSION = "2025-09-03"
+_UNFINISHED = "unfinished"
+"""The version of a page that is empty or partly filled."""
 
 
 class Notion(Publisher):
@@ -32,63 +34,124 @@ class Notion(Publisher):
     def publish(self, publication: Publication) -> Iterator[Progress]:
         from kb_assets.support.http import Client, Patience
 
-        headers = {"Authorization": f"Bearer {self.token.get_secret_value()}", "Notion-Version": _VERSION}
-        with Client(
-            self.api_url, headers | {"Content-Type": "application/json"}, Patience(timeout=60)
-        ) as client:
-            for id, delivery in publication.removed.items():
-                # The API cannot delete, and the trash can be read, so the page is emptied first.
-                emptied = {"erase_content": True, "properties": _titled("Removed"), "in_trash": False}
-                if self._call(client, "PATCH", f"pages/{delivery.handle}", emptied, may_be_gone=True):
-                    self._call(client, "PATCH", f"pages/{delivery.handle}", {"in_trash": True})
-                yield {id: None}
-            pages = {id: delivery.handle for id, delivery in publication.delivered.items()}
-            # Every page exists before any is filled, so that each can link to the others.
-            for atom in publication.changed:
-                pages[atom.id] = self._blank_page(client, atom, pages.get(atom.id))
-                yield {atom.id: Delivery("unfinished", pages[atom.id])}
-
-            def link(other: Related) -> str | None:
-                return (
-                    f"https://www.notion.so/{pages[other.id].replace('-', '')}" if other.id in pages else None
-                )
-
-            for atom in publication.changed:
-                for children in requests_of(page_of(atom, publication.body(atom), link)):
-                    self._call(client, "PATCH", f"blocks/{pages[atom.id]}/children", {"children": children})
-                yield delivered(atom, pages[atom.id])
-
-    def _blank_page(self, client: "Client", atom: Atom, page: str | None) -> str:
-        again = {"erase_content": True, "properties": _titled(atom.title), "in_trash": False}
-        if page and self._call(client, "PATCH", f"pages/{page}", again, may_be_gone=True):
-            return page
-        created = self._call(
-            client, "POST", "pages", {"parent": {"page_id": self.parent}, "properties": _titled(atom.title)}
+        headers = {
+            "Authorization": f"Bearer {self.token.get_secret_value()}",
+            "Notion-Version": _VERSION,
+            "Content-Type": "application/json",
+        }
+        # After any other failure the write may have been made, and a second one would double it.
+        patience = Patience(
+            timeout=60, retries_answer=lambda answer: answer.status in (409, 429), retries_silence=False
         )
-        return str(created["id"])
+        with Client(self.api_url, headers, patience) as client:
+            yield from _Update(self, client, publication).steps()
 
-    def _call(
-        self, client: "Client", method: str, path: str, body: object, *, may_be_gone: bool = False
-    ) -> Any:
+
+class _RejectedError(KbError):
+    """Notion will not take one request, and has changed nothing."""
+
+
+class _NotFoundError(KbError):
+    """The page is gone, or is no longer shared with the integration. Notion does not say which."""
+
+
+class _Update:
+    """One run of the publisher. A page that Notion rejects fails alone, and any other trouble ends the run."""
+
+    def __init__(self, settings: Notion, client: "Client", publication: Publication) -> None:
+        self._settings, self._client, self._publication = settings, client, publication
+        self._pages = {id: delivery.handle for id, delivery in publication.delivered.items()}
+        self._filled = {id for id, each in publication.delivered.items() if each.version != _UNFINISHED}
+        self._rejected: list[str] = []
+
+    def steps(self) -> Iterator[Progress]:
+        for id, delivery in self._publication.removed.items():
+            try:
+                # The API cannot delete, and the trash can be read, so the page is emptied first.
+                if self._empty(delivery.handle, "Removed"):
+                    self._call("PATCH", f"pages/{delivery.handle}", {"in_trash": True})
+                yield {id: None}
+            except _RejectedError:
+                self._rejected.append(_address(delivery.handle))
+        # Pages with nothing to lose go first.
+        for atom in sorted(self._publication.changed, key=lambda atom: atom.id in self._filled):
+            try:
+                yield from self._write(atom)
+            except _RejectedError:
+                self._rejected.append(atom.url)
+        if self._rejected:
+            raise KbError(
+                f"Notion rejected the changes to {len(self._rejected):,} of its pages, such as that of "
+                f"{self._rejected[0]}. The others are up to date, and the next refresh tries these again."
+            )
+
+    def _write(self, atom: Atom) -> Iterator[Progress]:
+        for other in atom.related:  # A link needs the id of its page.
+            if other.id not in self._pages:
+                yield self._create(other.id, other.title)
+        requests = list(requests_of(page_of(atom, self._publication.body(atom), self._link)))
+        if self._rejected and atom.id in self._filled:
+            # Notion may be rejecting every page, so see that it takes the new text before the old is erased.
+            self._append(atom, requests[0])
+        if page := self._pages.get(atom.id):
+            yield {atom.id: Delivery(_UNFINISHED, page)}
+        if not (page and self._empty(page, atom.title)):
+            yield self._create(atom.id, atom.title)
+        for children in requests:
+            self._append(atom, children)
+        yield delivered(atom, self._pages[atom.id])
+
+    def _link(self, other: Related) -> str:
+        return _address(self._pages[other.id])
+
+    def _create(self, id: str, title: str) -> Progress:
+        page = {"parent": {"page_id": self._settings.parent}, "properties": _titled(title)}
+        self._pages[id] = str(self._call("POST", "pages", page)["id"])
+        return {id: Delivery(_UNFINISHED, self._pages[id])}
+
+    def _append(self, atom: Atom, children: list[Json]) -> None:
+        try:
+            self._call("PATCH", f"blocks/{self._pages[atom.id]}/children", {"children": children})
+        except _NotFoundError as error:
+            raise _RejectedError(str(error)) from None
+
+    def _empty(self, page: str, title: str) -> bool:
+        """Erase a page's content and set its title. Return False if the page no longer exists."""
+        emptied = {"erase_content": True, "properties": _titled(title), "in_trash": False}
+        try:
+            self._call("PATCH", f"pages/{page}", emptied)
+        except _NotFoundError:
+            # This raises if the integration has lost access, and then the page may still hold its text.
+            self._call("GET", f"pages/{self._settings.parent}")
+            return False
+        return True
+
+    def _call(self, method: str, path: str, body: object = None) -> Any:
         from kb_assets.support.http import HttpError
 
+        url = f"{self._settings.api_url.rstrip('/')}/{path}"
         try:
-            response = client.request(
-                method, f"{self.api_url.rstrip('/')}/{path}", body=msgspec.json.encode(body)
-            )
+            response = self._client.request(method, url, body=msgspec.json.encode(body) if body else None)
         except HttpError as error:
             raise KbError(f"Notion {error}. Try later.") from None
+        answered = f"Notion {response.summary}."
         if response.status == 200:
             return msgspec.json.decode(response.body)
-        if response.status == 404 and may_be_gone:
-            return None
+        if response.status in (400, 413):
+            raise _RejectedError(answered)
         if response.status in (401, 403):
             raise CredentialsError(
-                f"Notion {response.summary}. Check `token`, and that it may insert and update content."
+                f"{answered} Check `token`, and that it may read, insert and update content."
             )
-        raise KbError(
-            f"Notion {response.summary}. Check `parent`, and that the page is shared with the integration."
-        )
+        if response.status == 404:
+            raise _NotFoundError(
+                f"{answered} Check `parent`, and that the page is shared with the integration."
+            )
+        raise KbError(f"{answered} Try later.")
+
+
+def _address(page: str) -> str:
+    return f"https://www.notion.so/{page.replace('-', '')}"
 
 
 def _titled(title: str) -> dict[str, Any]:

@@ -4,10 +4,12 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from kb_assets.config import Edition
 from kb_assets.model.atoms import Atom, Delivery
 from kb_assets.model.blocks import Document
 from kb_assets.model.errors import KbError
 from kb_assets.model.hashing import digest
+from kb_assets.model.readers import PUBLIC
 from kb_assets.model.receipts import Changes, Receipt
 from kb_assets.publishers.base import Publication, Publisher
 from kb_assets.stages import atoms
@@ -45,9 +47,14 @@ def _publish(context: Context, name: str, publisher: Publisher) -> Receipt:
     )
     every, overlay = ledger.atoms.all(), ledger.access.overlay()
     # With the overlay again, in case this asset is materialized alone after a withdrawal.
-    allowed = {
-        id for id, a in every.items() if (a.readers & overlay.bound(a.source, id)).admits(publisher.groups)
+    readers = {id: atom.readers & overlay.bound(atom.source, id) for id, atom in every.items()}
+    restricted = {id for id in every if not readers[id].admits(publisher.groups)}
+    for_members = {
+        id
+        for id, atom in every.items()
+        if readers[id] == PUBLIC and not publisher.members and _is_for_members(edition, atom.source)
     }
+    allowed = every.keys() - restricted - for_members
     visible = {id: _linking_to(every[id], allowed) for id in every if id in allowed}
     publication = Publication(
         edition.knowledge_base,
@@ -64,12 +71,36 @@ def _publish(context: Context, name: str, publisher: Publisher) -> Receipt:
     changes = Changes.between(
         before, {id: digest(a) for id, a in visible.items()}, lambda id: every[id].url if id in every else id
     )
-    withheld = len(every) - len(visible)
-    note = f"{withheld:,} restricted atoms were withheld. To include them, give `{name}` their readers as `groups`."
-    figures = {"published": len(visible), "withheld": withheld}
     return Receipt(
-        "publish", changes=changes, figures=dict(figures), note=note if withheld else "", publisher=name
+        "publish",
+        changes=changes,
+        figures={"published": len(visible), "withheld": len(every) - len(visible)},
+        note=_withheld_note(name, len(restricted), [every[id].source for id in for_members]),
+        publisher=name,
     )
+
+
+def _is_for_members(edition: Edition, source: str) -> bool:
+    """Whether the source's public atoms are open only to members. One that has left kb.yaml cannot say."""
+    if edition.audience == "external":
+        return False
+    return source not in edition.sources or edition.sources[source].settings.everyone_means_members
+
+
+def _withheld_note(name: str, restricted: int, for_members: list[str]) -> str:
+    """Say what was withheld and which setting includes it. `for_members` has the source of each such atom."""
+    notes = []
+    if restricted:
+        notes.append(
+            f"{restricted:,} restricted atoms were withheld. "
+            f"To include them, give `{name}` their readers as `groups`."
+        )
+    if for_members:
+        notes.append(
+            f"{len(for_members):,} atoms of {', '.join(sorted(set(for_members)))} are open only to members, and "
+            f"were withheld. If all its readers are members, give `{name}` the setting `members: true`."
+        )
+    return " ".join(notes)
 
 
 def _linking_to(atom: Atom, allowed: set[str]) -> Atom:

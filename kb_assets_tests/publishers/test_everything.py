@@ -43,7 +43,7 @@ def test_a_private_channel_s_text_is_in_no_published_file_summary_or_link(projec
             "videos": youtube.settings(groups=["everyone"]),
         }
         publishers = {
-            "site": {"type": "hugo", "path": "site", "groups": ["staff"]},
+            "site": {"type": "hugo", "path": "site", "groups": ["staff"], "members": True},
             "digest": {"type": "email", **smtp},
         }
         project.configure(sources, publishers=publishers)
@@ -57,7 +57,7 @@ def test_a_private_channel_s_text_is_in_no_published_file_summary_or_link(projec
     assert (len(pages), any("Related" in page for page in pages)) == (4, True)
     published = [path.read_text() for path in (project.root / "site").rglob("*") if path.is_file()]
     (digest,) = messages
-    assert digest["Subject"] == "3 new in support (main)"
+    assert digest["Subject"] == "2 new in support (main)"
     assert [
         text for text in [*published, digest.as_string()] if "zebrafish" in text or "incidents" in text
     ] == []

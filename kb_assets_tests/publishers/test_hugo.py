@@ -121,3 +121,59 @@ def test_a_rollback_an_approval_and_a_purge_reach_it_too(published, publish):
         path for folder in ("site", ".kb") for path in (published.root / folder).rglob("*") if path.is_file()
     )
     assert [path for path in stored if b"second floor" in path.read_bytes()] == []
+
+
+OWN_SITE = {
+    "hugo.yaml": "title: Ours\npublishDir: www\npaginate: 1\n",
+    "layouts/_default/single.html": "{{ .Title }} {{ .Content }}",
+    "layouts/_default/list.html": "{{ range .Paginator.Pages }}{{ .Permalink }} {{ .Summary }}{{ end }}",
+    "www/CNAME": "kb.example",
+}
+ANIMALS = {"docs/wombat.md": "wombat", "docs/quokka.md": "quokka", "hr/numbat.md": "numbat"}
+
+
+def build(project, program, *options):
+    subprocess.run([program("hugo"), "--quiet", *options], cwd=project.root / "site", check=True)
+
+
+def mentions(folder, word):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return [path for path in files if word in f"{path.relative_to(folder)} {path.read_text()}".lower()]
+
+
+@pytest.mark.parametrize(
+    ("own_files", "folder", "options"),
+    [(OWN_SITE, "site/www", ()), ({}, "elsewhere", ("--destination", "../elsewhere"))],
+    ids=["the user's site", "our site, built elsewhere"],
+)
+def test_what_is_deleted_purged_or_restricted_is_in_no_page_list_feed_or_tag_once_hugo_runs_again(
+    project, publish, program, own_files, folder, options
+):
+    project.write_all("site", own_files)
+    project.write_all("docs", manual.markdown(4))
+    for path, name in ANIMALS.items():
+        project.write(path, f"---\ntags: [{name}]\n---\n# The {name}\n\nA {name} sleeps by day.")
+    project.write("docs/visit.md", "---\ntags: [bilby]\n---\n# Visit\n\nA bilby comes in May.")
+    hr = {"type": "files", "path": "hr"}
+    publish(HUGO, sources={"docs": FILES, "hr": hr})
+    build(project, program, *options)
+    built, words = project.root / folder, [*ANIMALS.values(), "bilby"]
+    assert all(built / "tags" / word / "index.xml" in mentions(built, word) for word in words)
+
+    project.remove("docs/wombat.md")
+    project.write("docs/visit.md", "# Visit\n\nNobody comes in May.")
+    publish(HUGO, sources={"docs": FILES, "hr": hr | {"groups": ["hr"]}})
+    assert project.kb("purge", "quokka.md").code == 0
+    build(project, program, *options)
+    assert [mentions(built, word) for word in words] == [[]] * 4
+    assert len(list(built.glob("atoms/*-*/index.html"))) == 5
+    assert (built / "CNAME").exists() == bool(own_files)
+
+
+def test_a_page_that_an_earlier_build_left_behind_is_removed_with_what_links_to_it(project, publish):
+    project.write_all("docs", manual.markdown(1))
+    left = {"atoms/wombat-0a1b2c3d/index.html": "Wombat", "tags/wombat/index.xml": "/atoms/wombat-0a1b2c3d/"}
+    project.write_all("site/public", left | {"about/index.html": "About us"})
+    publish(HUGO)
+    assert mentions(project.root / "site/public", "wombat") == []
+    assert (project.root / "site/public/about/index.html").exists()

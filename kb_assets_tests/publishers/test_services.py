@@ -2,6 +2,8 @@
 
 import hmac
 
+import pytest
+
 from kb_assets_tests import manual
 from kb_assets_tests.standins.inboxes import Hooks, mailbox
 from kb_assets_tests.standins.notion import Notion
@@ -75,3 +77,56 @@ def test_a_notion_page_is_filled_within_the_limits_updated_in_place_and_emptied_
         "Tokens",
         False,
     )
+
+
+NAMES = ("Alder", "Birch", "Cedar")
+
+
+def write_trees(project, **texts):
+    project.write_all("docs", {f"{name}.md": f"# {name}\n\n{text}" for name, text in texts.items()})
+
+
+@pytest.fixture
+def notion(project, publish):
+    write_trees(project, **{name: f"The {name} was planted in spring." for name in NAMES})
+    with Notion() as served:
+        publish(served.settings())
+        ids = {page["title"]: id for id, page in served.pages.items()}
+        served.texts = lambda: {name: served.text(id) for name, id in ids.items()}
+        served.ids = ids
+        yield served
+
+
+def test_notion_s_404_is_believed_only_if_the_parent_answers(project, publish, notion):
+    project.remove("docs/Alder.md")
+    notion.is_shared = False
+    assert "shared with the integration" in publish(notion.settings(), code=1).stderr
+    notion.is_shared = True
+    publish(notion.settings())
+    assert notion.texts()["Alder"] == ""
+
+    del notion.pages[notion.ids["Birch"]]
+    project.remove("docs/Birch.md")
+    publish(notion.settings())
+
+
+def test_notion_s_rejections_empty_one_page_at_most_and_hold_back_no_other(project, publish, notion):
+    write_trees(project, **{name: f"The {name} was felled in winter." for name in NAMES})
+    notion.fail_appends = True
+    for _ in range(2):
+        publish(notion.settings(), code=1)
+        assert sum("in spring" in text for text in notion.texts().values()) == 2
+    (emptied,) = (name for name, text in notion.texts().items() if not text)
+    notion.fail_appends, notion.rejected_text = False, f"The {emptied} was"
+    assert f"{emptied}.md" in publish(notion.settings(), code=1).stderr
+    texts = [text for text in notion.texts().values() if text]
+    assert [("in spring" in text, text.count("Source: ")) for text in texts] == [(False, 1)] * 2
+
+
+def test_a_write_to_notion_is_sent_again_only_if_it_was_not_made(project, publish, notion):
+    write_trees(project, Alder="The Alder was felled in winter.")
+    notion.append_statuses = [429, 409, 502]
+    for code in (1, 0):
+        publish(notion.settings(), code=code)
+        assert [text.count("Source: ") for text in notion.texts().values()] == [1, 1, 1]
+    assert "in winter" in notion.texts()["Alder"]

@@ -16,6 +16,12 @@ class Notion(Server):
         super().__init__()
         self.pages = {}
         self.fail_appends = False
+        self.is_shared = True
+        """Whether the parent is shared with the integration. If not, nothing under it is found."""
+        self.rejected_text = None
+        """Blocks that hold this are not valid."""
+        self.append_statuses = []
+        """The next appends are answered with these. After a 5xx the blocks have been added all the same."""
 
     def settings(self):
         return {"type": "notion", "token": TOKEN, "parent": PARENT, "api_url": f"{self.url}/v1"}
@@ -28,6 +34,10 @@ class Notion(Server):
             return _error(401, "unauthorized")
         if not request.headers["Notion-Version"]:
             return _error(400, "missing_version")
+        if not self.is_shared:
+            return _error(404, "object_not_found")
+        if (request.method, request.path.replace("-", "")) == ("GET", f"/v1/pages/{PARENT}"):
+            return Reply(200, body=json.dumps({"object": "page", "id": PARENT}).encode())
         body = json.loads(request.body)
         if len(request.body) > 500_000 or not all(map(_is_valid_run, _runs(body))) or not _arrays_fit(body):
             return _error(400, "validation_error")
@@ -61,13 +71,16 @@ class Notion(Server):
         valid = all(block["type"] in _KINDS for block in children) and len(children) + len(rows) <= 1000
         if (
             self.fail_appends
+            or (self.rejected_text and self.rejected_text in json.dumps(children))
             or page["in_trash"]
             or not valid
             or any(len(r["table_row"]["cells"]) != width for width, r in rows)
         ):
             return _error(400, "validation_error")
-        page["children"] += children
-        return Reply(200, body=b'{"object": "list"}')
+        status = self.append_statuses.pop(0) if self.append_statuses else 200
+        if status == 200 or status >= 500:
+            page["children"] += children
+        return Reply(status, {"Retry-After": "0"}, b'{"object": "list"}')
 
 
 def _values(value):

@@ -24,9 +24,12 @@ _FORMULA = ("=", "+", "-", "@")
 
 STARTER = {
     "config.toml": (
-        'title = "Knowledge"\n\n[markup.goldmark.extensions]\n'
+        'title = "Knowledge"\n'
+        "cleanDestinationDir = true  # Otherwise a removed page stays in the built site.\n\n"
+        "[markup.goldmark.extensions]\n"
         "typographer = false  # It would turn --flag into a dash.\n"
     ),
+    "static/.keep": "",  # Hugo 0.111 cleans its destination only if this folder exists.
     "layouts/_default/single.html": (
         '<!doctype html>\n<meta charset="utf-8">\n<title>{{ .Title }}</title>\n<h1>{{ .Title }}</h1>\n{{ .Content }}\n'
     ),
@@ -43,6 +46,18 @@ def marker(owner: str) -> str:
     return f"---\n# Written by kb-assets for {owner}. Edits will be lost.\n"
 
 
+def tags(atom: Atom) -> list[str]:
+    """Its topics, as names that Hugo uses unchanged for their folders."""
+    names = ("-".join(re.findall(r"[^\W_]+", topic.casefold()))[:60] for topic in atom.topics)
+    return [name for name in names if name]
+
+
+def tags_in(page: str) -> list[str]:
+    """Read the tags back from a page that `page` wrote."""
+    listed = re.search(r"^tags:\n((?:- .*\n)+)", page.partition("\n---\n")[0], re.MULTILINE)
+    return [line[2:].strip("\"'") for line in listed[1].splitlines()] if listed else []
+
+
 def page(atom: Atom, body: Document, owner: str) -> str:
     front = {
         "title": atom.title,
@@ -50,9 +65,7 @@ def page(atom: Atom, body: Document, owner: str) -> str:
         "date": atom.created_at,  # Never in the future, where Hugo would not build it.
         "lastmod": atom.processed_at,
         "description": atom.summary,
-        "tags": [
-            tag for topic in atom.topics if (tag := "-".join(re.findall(r"[^\W_]+", topic.casefold()))[:60])
-        ],
+        "tags": tags(atom),
         "params": {
             "id": atom.id,
             "source": atom.source,

@@ -2,15 +2,17 @@
 
 import os
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from pydantic import PositiveInt
 
+from kb_assets.model.atoms import Atom
 from kb_assets.model.errors import KbError
 from kb_assets.model.settings import ProjectPath
 from kb_assets.publishers.base import Progress, Publication, Publisher, delivered
 from kb_assets.publishers.hugo import files
+from kb_assets.publishers.hugo.built import BuiltSite
 
 _PAGES = "content/atoms"
 
@@ -42,10 +44,11 @@ class Hugo(Publisher):
         changed = {atom.id for atom in publication.changed}
         due = {name: atom for name, atom in pages.items() if atom.id in changed or name not in present}
         foreign = [name for name in due if name in present and not self._is_ours(name, owner)]
+        removed = [*stale, *(delivery.handle for delivery in publication.removed.values())]
+        self._clean_built_site(removed, {name: due[name] for name in (due.keys() & present) - set(foreign)})
         for name in due.keys() - set(foreign):
             self._write(name, files.page(due[name], publication.body(due[name]), owner))
         if self.commit:
-            removed = [*stale, *(delivery.handle for delivery in publication.removed.values())]
             gone = [name for name in removed if not (self.path / name).exists()]
             _commit(
                 self.path, [*gone, *(pages.keys() - set(foreign)), feed, files.SHORTCODE[0], *starter], owner
@@ -61,6 +64,17 @@ class Hugo(Publisher):
             raise KbError(
                 f"{self.path / foreign[0]} was not written by this publisher, and was left alone. Move it."
             )
+
+    def _clean_built_site(self, removed: Iterable[str], rewritten: Mapping[str, Atom]) -> None:
+        built = BuiltSite(self.path)
+        slugs = built.slugs() | {Path(name).stem for name in removed}
+        written = {path.stem for path in (self.path / _PAGES).glob("*")}
+        built.remove_pages(slugs - written)
+        dropped = {}
+        for name, atom in rewritten.items():
+            before = files.tags_in((self.path / name).read_text(encoding="utf-8", errors="replace"))
+            dropped[atom.slug] = set(before) - set(files.tags(atom))
+        built.remove_from_tags(dropped)
 
     def _is_a_site(self) -> bool:
         return any(path.name.partition(".")[0] in ("config", "hugo") for path in self.path.iterdir())
