@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kb_assets.cli.operating import opened, reason_option, republish, signature
+from kb_assets.cli.operating import narrow_first, opened, reason_option, republish, signature
 from kb_assets.cli.options import edition_options, one_edition
 from kb_assets.cli.output import complain, emit, first_few, say
 from kb_assets.model.errors import BlockedError
@@ -37,6 +37,7 @@ def approve(reason: str, build: str | None, kb: str | None, edition: str | None,
     from kb_assets.config import load
     from kb_assets.stages import approving
 
+    narrow_first()
     project, code = load(), 0
     first = project.edition(kb, edition)
     for each in [first] if build else project.editions(first.knowledge_base, edition):
@@ -59,6 +60,7 @@ def rollback(release: int | None, reason: str, kb: str | None, edition: str | No
     from kb_assets.config import load
     from kb_assets.stages.rollback import roll_back
 
+    narrow_first()
     with opened(load().edition(kb, edition)) as context:
         _report(context.edition, roll_back(context, signature(reason), release), as_json)
         raise SystemExit(0 if republish(context) else 1)

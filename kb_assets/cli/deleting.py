@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kb_assets.cli.operating import all_opened, reason_option, republish, signature
+from kb_assets.cli.operating import all_opened, narrow_first, reason_option, republish, signature
 from kb_assets.cli.options import edition_options, whole_project
 from kb_assets.cli.output import emit, say
 from kb_assets.model.errors import KbError
@@ -25,6 +25,7 @@ def purge(target: str, lift: bool, reason: str, kb: str | None, edition: str | N
     from kb_assets.config import load
     from kb_assets.stages import purging
 
+    narrow_first()
     with all_opened(project := load()) as contexts:
         chosen, signed = set(map(str, project.editions(kb, edition))), signature(reason)
         within = [context for context in contexts if str(context.edition) in chosen]
@@ -60,6 +61,7 @@ def gc(keep: int | None, as_json: bool) -> None:
     """Delete old releases and runs, and the captures, vectors and index versions that only they used."""
     from kb_assets.config import load
 
+    narrow_first()
     with all_opened(project := load()) as contexts:
         removed = _collect(project, contexts, retention=True, keep=keep)
     if as_json:

@@ -2,6 +2,7 @@
 
 import getpass
 import uuid
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, closing
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kb_assets.cli.output import say
+from kb_assets.model.errors import KbError
 from kb_assets.model.operations import Signature
 from kb_assets.model.reporting import Reporter
 
@@ -22,6 +24,28 @@ reason_option = click.option("--reason", default="", metavar="TEXT", help="Why, 
 class _Asides(Reporter):
     def say(self, message: str) -> None:
         say(message, colour="yellow", err=True)
+
+
+def narrow_first(will_list: Callable[["Edition", str], bool] = lambda edition, source: False) -> None:
+    """Apply narrowed and expired access. A command that writes calls this before anything that could stop it."""
+    from kb_assets.stages.narrowing import narrow_project
+
+    delete_quoting_runs(narrow_project(None, _Asides(), will_list))
+
+
+def delete_quoting_runs(editions: Iterable["Edition"]) -> None:
+    """Delete the Dagster runs that quote what is no longer public. Dagster is loaded only if there are any."""
+    for edition in editions:
+        try:
+            with closing(edition.open_ledger()) as ledger:
+                if not ledger.quotes.has_runs_to_delete:
+                    continue
+            from kb_assets.orchestration import history, instance
+
+            with instance.open_instance(edition.state) as dagster:
+                history.delete_quoting_runs(dagster, edition)
+        except KbError as error:
+            _Asides().say(f"Dagster's history of {edition} may still quote restricted documents. {error}")
 
 
 def opened(edition: "Edition") -> AbstractContextManager["Context"]:

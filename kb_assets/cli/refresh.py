@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kb_assets.cli.operating import opened
+from kb_assets.cli.operating import delete_quoting_runs, narrow_first, opened
 from kb_assets.cli.options import all_editions
 from kb_assets.cli.output import complain, emit
 from kb_assets.model.errors import ConfigError, InterruptError, KbError
@@ -13,7 +13,7 @@ from kb_assets.model.receipts import Receipt
 from kb_assets.support.collector import collecting_seldom
 
 if TYPE_CHECKING:
-    from kb_assets.config import Edition
+    from kb_assets.config import Edition, Project
 
 
 @click.command()
@@ -27,17 +27,22 @@ def refresh(
     sources: tuple[str, ...], kb: str | None, edition: str | None, as_json: bool, **modes: bool
 ) -> None:
     """Bring the index up to date, and promote it if the gates pass."""
-    from kb_assets.config import load
-    from kb_assets.config.project import pick
 
-    if modes["full"] and modes["replay"]:
-        raise click.UsageError("--full fetches everything and --replay nothing. Choose one.")
-    project = load()
-    editions = project.editions(kb, edition)
-    for name in sources:
-        pick("source", name, {source: None for each in editions for source in each.sources})
-    for each in editions:
-        _check_questions(each)
+    def will_list(each: "Edition", source: str) -> bool:
+        is_chosen = kb in (None, each.knowledge_base) and edition in (None, each.name)
+        return (
+            is_chosen
+            and source in each.sources
+            and source in (sources or each.sources)
+            and not modes["replay"]
+        )
+
+    narrow_first(will_list)
+    try:
+        project, editions = _chosen(kb, edition, sources, modes)
+    except (KbError, click.UsageError):
+        narrow_first()  # Nothing will be listed after all.
+        raise
 
     from kb_assets.cli.progress import Display
     from kb_assets.orchestration.refresh import refresh as run
@@ -57,7 +62,26 @@ def refresh(
             codes.add(outcome.exit_code)
             if isinstance(outcome.error, InterruptError):
                 break
-    raise SystemExit(1 if 1 in codes else max(codes))
+    delete_quoting_runs(project.editions())
+    raise SystemExit(min(codes - {0}, default=0))
+
+
+def _chosen(
+    kb: str | None, edition: str | None, sources: tuple[str, ...], modes: dict[str, bool]
+) -> tuple["Project", list["Edition"]]:
+    """Load the project and the editions to refresh, and raise for any mistake that shows before the work."""
+    from kb_assets.config import load
+    from kb_assets.config.project import pick
+
+    if modes["full"] and modes["replay"]:
+        raise click.UsageError("--full fetches everything and --replay nothing. Choose one.")
+    project = load()
+    editions = project.editions(kb, edition)
+    for name in sources:
+        pick("source", name, {source: None for each in editions for source in each.sources})
+    for each in editions:
+        _check_questions(each)
+    return project, editions
 
 
 def _check_questions(edition: "Edition") -> None:

@@ -75,6 +75,8 @@ class SourceAutomation(Settings):
     watch: Annotated[bool | timedelta, BeforeValidator(_switch)] = False
     webhook: Webhook | None = None
     reconcile_every: Duration | None = None
+    access_expires: Duration = timedelta(days=3)
+    """How long the readers that a source with permissions gave hold without a complete listing."""
     stale_after: Duration | None = None
     silent_after: Duration | None = None
 

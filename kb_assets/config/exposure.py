@@ -1,25 +1,35 @@
 """Refuses configurations that would show restricted content to the wrong people."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import permutations
 
-from kb_assets.config.project import SourceConfig
+from kb_assets.config.project import Edition, SourceConfig
 from kb_assets.model.readers import PUBLIC
 from kb_assets.support.yaml_tree import Location, YamlTree
 
 
-def refuse_overlaps(sources: Mapping[str, SourceConfig], tree: YamlTree, at: Location) -> None:
-    for outer, inner in permutations(sources.values(), 2):
-        wider = outer.settings.readers & inner.settings.readers != outer.settings.readers
-        if wider and (pattern := outer.settings.overlap_with(inner.settings)):
+def refuse_exposure(editions: Sequence[Edition], tree: YamlTree) -> None:
+    _refuse_nesting(editions, tree)
+    for edition in editions:
+        if edition.audience == "external":
+            _refuse_restricted(edition.sources, tree, ("knowledge_bases", edition.knowledge_base, "sources"))
+
+
+def _refuse_nesting(editions: Sequence[Edition], tree: YamlTree) -> None:
+    """The overlaps that show before anything is listed. A refresh finds the others by their items."""
+    sources = [(each.knowledge_base, source) for each in editions for source in each.sources.values()]
+    for (base, outer), (inner_base, inner) in permutations(sources, 2):
+        is_wider = not inner.settings.readers.covers(outer.settings.readers)
+        if is_wider and (pattern := outer.settings.overlap_with(inner.settings)):
+            where = "" if inner_base == base else f" in {inner_base}"
             raise tree.error(
-                (*at, outer.name),
-                f"`{outer.name}` would show the files of `{inner.name}` to people outside its groups. "
+                ("knowledge_bases", base, "sources", outer.name),
+                f"`{outer.name}` would show the files of `{inner.name}`{where} to people outside its groups. "
                 f'Add `exclude: ["{pattern}"]` to `{outer.name}`.',
             )
 
 
-def refuse_restricted(sources: Mapping[str, SourceConfig], tree: YamlTree, at: Location) -> None:
+def _refuse_restricted(sources: Mapping[str, SourceConfig], tree: YamlTree, at: Location) -> None:
     for name, source in sources.items():
         if source.restricted is None and (
             source.settings.has_permissions or source.settings.readers != PUBLIC

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -13,9 +13,9 @@ from dotenv import dotenv_values
 from pydantic import BaseModel
 
 from kb_assets.alerts import CHANNELS
-from kb_assets.config.exposure import refuse_overlaps, refuse_restricted
+from kb_assets.config.exposure import refuse_exposure
 from kb_assets.config.placeholders import Placeholders
-from kb_assets.config.project import Edition, KnowledgeBase, Project, SourceConfig
+from kb_assets.config.project import Edition, KnowledgeBase, Project, ProjectFile, SourceConfig
 from kb_assets.config.sections import (
     BaseSection,
     EditionsSection,
@@ -60,29 +60,32 @@ def load(
     """
     optional = {"sources", "alerts", "atoms", "publishers"} if lenient or offline else set()
     optional |= {"embedder", "index"} if offline else set()
-    file = _find(path or os.environ.get(CONFIG_VARIABLE))
-    tree = YamlTree.parse(file, read_user_file(file))
+    file = find(path)
+    # An overlap must not stop readers: its copies are withdrawn, and the rest of the release is sound.
+    return project_of(YamlTree.parse(file, read_user_file(file)), optional, check_exposure=not lenient)
+
+
+def project_of(tree: YamlTree, optional: Collection[str] = (), *, check_exposure: bool) -> Project:
+    """Validate a parsed kb.yaml. The `optional` sections of its knowledge bases need no secrets."""
+    file = ProjectFile.read(tree.path)
     top = validate(FileSection, tree.data or {}, tree, ())
-    environment, at = _environment(file.with_name(".env")), ("storage",)
+    environment, at = _environment(tree.path.with_name(".env")), ("storage",)
     storage = validate(Storage, Placeholders(tree, environment, {}).fill(top.storage, at), tree, at)
     cluster = _cluster(top.cluster, storage, Placeholders(tree, environment, {}))
     server = _server(top.server, Placeholders(tree, environment, {}))
-    bases = top.knowledge_bases
-    return Project(
-        file,
-        file.with_name(_STATE),
-        {
-            name: _knowledge_base(
-                name, section, Placeholders(tree, environment, {}, optional), storage, cluster
-            )
-            for name, section in bases.items()
-        },
-        server,
-    )
+    siblings: list[Edition] = []
+    bases = {}
+    for name, section in top.knowledge_bases.items():
+        blank = Placeholders(tree, environment, {}, optional)
+        bases[name] = _knowledge_base(name, section, blank, storage, cluster, file, siblings)
+        siblings += bases[name].editions.values()
+    if check_exposure:
+        refuse_exposure(siblings, tree)
+    return Project(tree.path, tree.path.with_name(_STATE), bases, server)
 
 
-def _find(given: str | os.PathLike[str] | None) -> Path:
-    if given:
+def find(given: str | os.PathLike[str] | None) -> Path:
+    if given := given or os.environ.get(CONFIG_VARIABLE):
         path = Path(given).resolve()
         return path / FILE_NAME if path.is_dir() else path
     here = Path.cwd()
@@ -124,7 +127,13 @@ def _cluster(section: Section | None, storage: Storage, blank: Placeholders) -> 
 
 
 def _knowledge_base(
-    name: str, section: Section, blank: Placeholders, storage: Storage, cluster: Cluster | None
+    name: str,
+    section: Section,
+    blank: Placeholders,
+    storage: Storage,
+    cluster: Cluster | None,
+    file: ProjectFile,
+    siblings: Sequence[Edition],
 ) -> KnowledgeBase:
     tree = blank.tree
     at = ("knowledge_bases", name)
@@ -147,9 +156,6 @@ def _knowledge_base(
         }
         if not sources:
             raise tree.error((*at, "editions", edition), f"no source belongs to the edition `{edition}`.")
-        refuse_overlaps(sources, tree, (*at, "sources"))
-        if base.audience == "external":
-            refuse_restricted(sources, tree, (*at, "sources"))
         index = _typed(INDEXES, base.index, tree, (*at, "index"))
         if cluster and isinstance(index, LanceSettings) and not index.storage:
             raise tree.error(
@@ -185,6 +191,8 @@ def _knowledge_base(
             state=tree.path.with_name(_STATE),
             storage=storage,
             cluster=cluster,
+            file=file,
+            siblings=siblings,
         )
     return KnowledgeBase(name, editions)
 

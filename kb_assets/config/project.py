@@ -53,12 +53,37 @@ class SourceConfig:
         return self.automation.reconcile_every or timedelta(days=1 if self.settings.has_permissions else 7)
 
     @property
+    def access_expires(self) -> timedelta | None:
+        return self.automation.access_expires if self.settings.has_permissions else None
+
+    @property
+    def selection(self) -> str:
+        """A digest that is equal for two sources that take the same items, whoever may read them."""
+        return digest(self.type, self.settings.model_dump(mode="json", exclude={"groups"}))
+
+    @property
     def has_versions(self) -> bool:
         return self.settings.is_tree or bool(self.scope.chosen_versions)
 
     @property
     def scope_digest(self) -> str:
         return digest(self.scope.model_dump(mode="json", exclude_defaults=True), self.scope.chosen_locales)
+
+
+@dataclass(frozen=True)
+class ProjectFile:
+    """kb.yaml, as it was when it was loaded."""
+
+    path: Path
+    saved: tuple[bytes, ...] = field(repr=False)
+
+    @classmethod
+    def read(cls, path: Path) -> "ProjectFile":
+        files = (path, path.with_name(".env"))
+        return cls(path, tuple(file.read_bytes() for file in files if file.is_file()))
+
+    def has_changed(self) -> bool:
+        return self != ProjectFile.read(self.path)
 
 
 @dataclass(frozen=True)
@@ -88,6 +113,9 @@ class Edition:
     state: Path
     storage: Storage
     cluster: Cluster | None
+    file: ProjectFile
+    siblings: Sequence["Edition"] = field(repr=False, compare=False)
+    """Every edition of the project, this one included."""
 
     def __str__(self) -> str:
         return f"{self.knowledge_base}/{self.name}"
@@ -95,17 +123,21 @@ class Edition:
     def own_schedule(self, source: str) -> Schedule | None:
         """Return when a source is refreshed apart from the others, if it is.
 
-        Access that goes unconfirmed runs out, so a source with permissions is refreshed daily unless
-        kb.yaml gives it, or its knowledge base, a schedule.
+        Access that goes unconfirmed runs out, so a source with permissions and no schedule of its own is
+        refreshed daily, unless its knowledge base's schedule is frequent enough, or off.
         """
         config = self.sources.get(source)
         if config is None:
             return None
         if config.automation.schedule:
             return config.automation.schedule
-        if config.settings.has_permissions and "cron" not in self.schedule.model_fields_set:
+        if config.access_expires and (gap := self.schedule.longest_gap()) and 2 * gap > config.access_expires:
             return Schedule.model_validate({"cron": "daily", "timezone": self.schedule.timezone})
         return None
+
+    @property
+    def has_ledger(self) -> bool:
+        return bool(self.storage.ledger) or (self.state / "ledger.sqlite").exists()
 
     def open_ledger(self) -> "Ledger":
         from kb_assets.ledger import Ledger

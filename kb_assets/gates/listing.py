@@ -3,7 +3,7 @@
 from kb_assets.model.errors import CredentialsError, SourceError
 from kb_assets.model.verdicts import Gate, Verdict
 
-_FIX = "Nothing was removed. Put that right, and run `kb refresh` again."
+_FIX = "Nothing was deleted. Put that right, and run `kb refresh` again."
 
 
 def judge_listing(listed: int, error: SourceError | None) -> list[Verdict]:

@@ -20,6 +20,7 @@ from kb_assets.ledger.moving import take_over
 from kb_assets.ledger.notes import Notes
 from kb_assets.ledger.pace import Pace
 from kb_assets.ledger.postgres import Postgres
+from kb_assets.ledger.quotes import Quoted, QuoteStore
 from kb_assets.ledger.receipts import ReceiptStore
 from kb_assets.ledger.releases import ReleaseStore
 from kb_assets.ledger.results import ResultStore
@@ -28,6 +29,8 @@ from kb_assets.ledger.sweeping import sweep
 from kb_assets.ledger.withdrawals import AccessStore
 from kb_assets.model.errors import StoreError
 from kb_assets.model.operations import ApprovedDeletion, Hold, Purge
+from kb_assets.model.readers import Readers
+from kb_assets.model.verdicts import Verdict
 from kb_assets.support.blobs import BlobStore
 
 T = TypeVar("T")
@@ -71,6 +74,7 @@ class Ledger:
         self._opening = threading.Lock()
         self.results = ResultStore(self._database)
         self.releases = ReleaseStore(self._database, edition)
+        self.quotes = QuoteStore(self.notes("quotes", Quoted), self.notes("unrecorded quotes", str))
         self.access = AccessStore(self._database, edition)
         self.receipts = ReceiptStore(self._database, edition)
         self.atoms = AtomStore(self._database, edition)
@@ -78,6 +82,10 @@ class Ledger:
         self.hold = self.notes("hold", Hold)
         self.approved_deletions = self.notes("approved deletions", ApprovedDeletion)
         self.approved_at = self.notes("approved at", datetime)
+        self.newest_groups = self.notes("newest groups", Readers)
+        """Each source's `groups`, as the last command to begin read them."""
+        self.unconfirmed = self.notes("unconfirmed", Verdict)
+        """For each source, the warning about what is withdrawn because it was not confirmed."""
         self.events = self.notes("events", str)
         self.alerted = self.notes("alerted", dict[str, datetime])
 
@@ -117,8 +125,8 @@ class Ledger:
                 )
         places.put(captures.place)
 
-    def chain(self, source: str) -> ChainStore:
-        return ChainStore(self._database, self._edition, source)
+    def chain(self, source: str, edition: str | None = None) -> ChainStore:
+        return ChainStore(self._database, edition or self._edition, source)
 
     def editions(self) -> list[str]:
         """All that share this store, including those that have left kb.yaml."""
@@ -126,10 +134,11 @@ class Ledger:
             named = connection.scalars(select(tables.chains.c.edition).distinct())
             return [name for name in named if not name.endswith(rehearsals.SUFFIX)]
 
-    def sources(self) -> list[str]:
+    def sources(self, edition: str | None = None) -> list[str]:
         """All that have been listed, including those that have left kb.yaml."""
+        query = select(tables.chains.c.source).filter_by(edition=edition or self._edition)
         with self._database.reading() as connection:
-            return list(connection.scalars(select(tables.chains.c.source).filter_by(edition=self._edition)))
+            return list(connection.scalars(query))
 
     def notes(self, topic: str, kind: type[T]) -> Notes[T]:
         return Notes(self._database, f"{self._edition}/{topic}", kind)

@@ -43,7 +43,7 @@ class ChainStore:
 
     def erase(self, is_purged: Callable[[Entry], bool], records: Collection[Record]) -> None:
         """Removes those entries from every version of the corpus, and replaces these records."""
-        snapshots = {name: getattr(self.chain, name) for name in ("cleaned", "chunked", "accepted")}
+        snapshots = {name: getattr(self.chain, name) for name in ("held", "cleaned", "chunked", "accepted")}
         lessened = {
             name: replace(
                 snapshot, expected=snapshot.expected - sum(map(is_purged, self.entries(snapshot).values()))

@@ -30,7 +30,9 @@ class ReceiptStore:
         """Without its preview, so that the log holds no document's text."""
         row = {"edition": self._edition, "asset": asset, "run": run, "at": datetime.now(UTC).timestamp()}
         with self._database.writing() as connection:
-            connection.execute(insert(tables.receipts).values(**row, receipt=replace(receipt, preview="")))
+            connection.execute(
+                insert(tables.receipts).values(**row, receipt=replace(receipt, preview="", quotes=[]))
+            )
 
     def latest(self) -> list[Logged]:
         """The last of each asset. Like the others here, oldest first."""

@@ -17,7 +17,7 @@ from kb_assets.ledger.captures import Captures
 from kb_assets.ledger.database import CONTENT, KEYS_PER_QUERY, STATE, Database
 from kb_assets.ledger.history import History
 from kb_assets.model.chunks import ChunkSet
-from kb_assets.model.overlay import WHOLE_SOURCE
+from kb_assets.model.overlay import UNCONFIRMED, WHOLE_SOURCE
 from kb_assets.model.payloads import Payload
 from kb_assets.model.snapshots import Snapshot, document_id
 from kb_assets.support.batches import batched
@@ -52,7 +52,7 @@ def sweep(database: Database, captures: Captures, models: Iterable[str]) -> Coun
             [k for k in _keys(connection, tables.payloads) if k[0] not in payloads],
         )
         spent = select(*tables.withdrawals.primary_key).where(tables.withdrawals.c.pending.is_(None))
-        bounded = used.document_ids | {WHOLE_SOURCE}
+        bounded = used.document_ids | {WHOLE_SOURCE, UNCONFIRMED}
         _delete(connection, tables.withdrawals, [k for k in connection.execute(spent) if k[2] not in bounded])
     removed["captures"] = captures.keep_only(used.captures)
     database.compact()
@@ -64,7 +64,7 @@ def _mark(connection: Connection, used: _InUse) -> None:
     snapshots: defaultdict[str, list[Snapshot]] = defaultdict(list)
     versions: defaultdict[str, set[int]] = defaultdict(set)
     for row in connection.execute(select(tables.chains)):
-        found = (row.chain.cleaned, row.chain.chunked, row.chain.accepted)
+        found = (row.chain.held, row.chain.cleaned, row.chain.chunked, row.chain.accepted)
         snapshots[f"{row.edition}/{row.source}"] += filter(None, found)
     for row in connection.execute(select(tables.builds)):
         versions[row.edition].add(row.build.members)

@@ -1,7 +1,7 @@
 """The overlay of withdrawals, and the meaning of compound group ids."""
 
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from msgspec.structs import replace
 from sqlalchemy import Connection, delete, select, update
@@ -10,10 +10,13 @@ from kb_assets.ledger import tables
 from kb_assets.ledger.database import KEYS_PER_QUERY, Database, upsert
 from kb_assets.ledger.history import History
 from kb_assets.model.builds import Member
-from kb_assets.model.overlay import Overlay
-from kb_assets.model.readers import NOBODY, Readers
+from kb_assets.model.overlay import WHOLE_SOURCE, Overlay, Version
+from kb_assets.model.readers import NOBODY, PUBLIC, Readers
 from kb_assets.model.snapshots import Entry, document_id
 from kb_assets.support.batches import batched
+
+_VERSIONS = "(versions)"
+"""In place of a document. It bounds nothing, and is pending until the index has followed the stored builds."""
 
 
 def write_bounds(connection: Connection, edition: str, source: str, bounds: Mapping[str, Readers]) -> None:
@@ -38,22 +41,37 @@ def _seal(connection: Connection, edition: str, source: str, bounds: Mapping[str
             .where(row.document.in_(documents))
         )
         old |= {(source, id): was for id, was in connection.execute(stored) if was & bounds[id] != bounds[id]}
-    if not old:
-        return
-    overlay = Overlay(old)
+    if old:
+        overlay = Overlay(old)
+        _limit_stored(
+            connection,
+            edition,
+            source,
+            lambda version: overlay.bound(source, document_id(source, version[0])),
+        )
+
+
+def _limit_stored(
+    connection: Connection, edition: str, source: str, limit: Callable[[Version], Readers]
+) -> None:
+    """Narrow the readers of a source's stored versions: in its corpora, in every build, and in the atoms."""
 
     def entry(known: Entry) -> Entry:
-        readers = (known.item.readers or NOBODY) & overlay.bound(source, document_id(source, known.item.id))
+        readers = (known.item.readers or NOBODY) & limit(known.version)
         return replace(known, item=replace(known.item, readers=readers))
 
     def member(known: Member) -> Member:
-        return replace(
-            known,
-            readers=known.readers & overlay.bound(known.source, document_id(known.source, known.item_id)),
-        )
+        if known.source != source:
+            return known
+        return replace(known, readers=known.readers & limit((known.item_id, known.retrieved_at)))
 
     History[Entry](tables.entries, f"{edition}/{source}").rewrite(connection, entry)
     History[Member](tables.members, edition).rewrite(connection, member)
+    for atom in connection.scalars(select(tables.atoms.c.atom).filter_by(edition=edition)).all():
+        readers = atom.readers & limit((atom.item_id, atom.captured_at))
+        if atom.source == source and readers != atom.readers:
+            narrowed = update(tables.atoms).values(atom=replace(atom, readers=readers))
+            connection.execute(narrowed.filter_by(edition=edition, id=atom.id))
 
 
 class AccessStore:
@@ -72,6 +90,23 @@ class AccessStore:
     def bound(self, source: str, bounds: Mapping[str, Readers]) -> None:
         with self._database.writing() as connection:
             write_bounds(connection, self._edition, source, bounds)
+
+    def narrow_groups(self, source: str, groups: Readers) -> None:
+        """Bound a whole source by these groups, on top of whatever bounds it already."""
+        row = {"edition": self._edition, "source": source, "document": WHOLE_SOURCE}
+        stored = select(tables.withdrawals.c.readers).filter_by(**row)
+        with self._database.reading() as connection:
+            if groups.covers(connection.scalar(stored) or PUBLIC):
+                return
+        with self._database.writing() as connection:
+            bound = groups & (connection.scalar(stored) or PUBLIC)
+            write_bounds(connection, self._edition, source, {WHOLE_SOURCE: bound})
+
+    def limit_versions(self, source: str, limits: Mapping[Version, Readers]) -> None:
+        """Narrow these stored versions for good. Later versions of the same documents are not bound."""
+        with self._database.writing() as connection:
+            _limit_stored(connection, self._edition, source, lambda version: limits.get(version, PUBLIC))
+            write_bounds(connection, self._edition, source, {_VERSIONS: PUBLIC})
 
     def unbind(self, source: str, documents: Iterable[str]) -> None:
         bounds = delete(tables.withdrawals).filter_by(edition=self._edition, source=source)

@@ -22,6 +22,10 @@ class QueryError(ConfigError):
     """A search asks for something that makes no sense, or that the release does not have."""
 
 
+class OverlapError(ConfigError):
+    """A source lists items that a more restricted source singles out."""
+
+
 class NoReleaseError(KbError):
     """Nothing has been promoted yet."""
 

@@ -31,6 +31,10 @@ class Readers(Struct, frozen=True):
         needed = (condition for condition in both if not any(stricter < condition for stricter in both))
         return Readers(tuple(sorted(tuple(sorted(condition)) for condition in needed)))
 
+    def covers(self, other: "Readers") -> bool:
+        """Whether everyone who may read `other` may read this too."""
+        return other & self == other
+
     def admits(self, groups: Iterable[str]) -> bool:
         held = set(groups)
         return all(held.intersection(condition) for condition in self.conditions)

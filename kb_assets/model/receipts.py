@@ -1,10 +1,11 @@
 """What a stage did, as the CLI prints it, Dagster shows it and the ledger keeps it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kb_assets.model.operations import Signature
 from kb_assets.model.verdicts import Operation, Stage, Verdict
@@ -65,8 +66,12 @@ class Receipt(Struct, omit_defaults=True):
     note: str = ""
     preview: str = ""
     """Markdown. It quotes public documents only, because Dagster's UI has no login."""
+    quotes: list[tuple[str, str]] = []
+    """The source and the document id of each document that `preview` quotes."""
     error: str | None = None
     """Why the stage could not finish."""
+    error_code: int = 1
+    """The exit code that `error` calls for."""
     seconds: float = 0.0
     failing_since: dict[str, datetime] = {}
     """When each failed item began to fail."""
@@ -80,6 +85,21 @@ class Receipt(Struct, omit_defaults=True):
     @property
     def blocked(self) -> bool:
         return any(verdict.blocks for verdict in self.verdicts)
+
+    def without_causes(self, items: Collection[str], instead: str) -> "Receipt":
+        """Return a copy that gives `instead` as the cause of these items' failures, wherever it names them."""
+        if self.changes is None or not any(item in self.changes.failed for item in items):
+            return self
+        causes = {item: cause for item, cause in self.changes.failed.items() if item in items}
+        lines = {f"{item}: {cause}": f"{item}: {instead}" for item, cause in causes.items()}
+        return replace(
+            self,
+            changes=replace(self.changes, failed=self.changes.failed | dict.fromkeys(causes, instead)),
+            verdicts=[
+                replace(verdict, offenders=tuple(lines.get(line, line) for line in verdict.offenders))
+                for verdict in self.verdicts
+            ],
+        )
 
     def asset(self, knowledge_base: str) -> str:
         return f"{self.source or knowledge_base}_{self.publisher or self.stage}"

@@ -1,6 +1,6 @@
 """A source's state on its way down the chain: listed, cleaned, chunked, embedded and accepted."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from msgspec import Struct
@@ -9,6 +9,7 @@ from kb_assets.model.chunks import ChunkFaults
 from kb_assets.model.hashing import digest
 from kb_assets.model.items import Item, Metadata
 from kb_assets.model.operations import Pulse
+from kb_assets.model.overlay import Version
 from kb_assets.model.readers import PUBLIC, Readers
 
 
@@ -88,6 +89,10 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     cleaned: Cleaned
 
     @property
+    def version(self) -> Version:
+        return self.item.id, self.captured_at
+
+    @property
     def chunking_input(self) -> str:
         return f"{self.cleaned.document}:{self.capture.media_type}"
 
@@ -115,6 +120,10 @@ class Chain(Struct, frozen=True, omit_defaults=True):
     cursor: Any = None
     listed_with: str = ""
     """The settings that the cursor belongs to."""
+    selected_with: str = ""
+    """The settings that chose the items of the last listing."""
+    access_expires: timedelta | None = None
+    """As of the last listing, for when the source has left kb.yaml. None if it has no permissions."""
     listed: bool = False
     """Whether the last listing was complete."""
     listed_at: datetime | None = None
@@ -125,7 +134,11 @@ class Chain(Struct, frozen=True, omit_defaults=True):
     changed_at: tuple[datetime, ...] = ()
     """Of the last few listings that found a change."""
     template: Any = None
+    held: Snapshot | None = None
+    """The corpus as last listed, for as long as it has not passed its gates."""
     cleaned: Snapshot | None = None
+    cleaned_at: datetime | None = None
+    """When a new listing last passed the gates of the corpus."""
     chunked: Snapshot | None = None
     accepted: Snapshot | None = None
     """The last to pass every gate of the chain, and so the one that builds take."""

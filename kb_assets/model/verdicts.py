@@ -34,6 +34,7 @@ class Gate(StrEnum):
     RETURNS_ITEMS = "returns_items"
     ON_PACE = "on_pace"
     NO_WARNINGS = "no_warnings"
+    ACCESS_CONFIRMED = "access_confirmed"
 
 
 GATES: dict[Stage, dict[Gate, str]] = {
@@ -75,6 +76,7 @@ NOTICES: dict[Gate, str] = {
     Gate.RETURNS_ITEMS: "The source has not been empty twice running.",
     Gate.ON_PACE: "Listing the source took less than twice its usual time.",
     Gate.NO_WARNINGS: "The source has no warnings of its own.",
+    Gate.ACCESS_CONFIRMED: "No document is withdrawn because the source refused it, or could not confirm it.",
 }
 """Checks of `_source` that only warn."""
 

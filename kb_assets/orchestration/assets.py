@@ -29,6 +29,7 @@ from kb_assets.stages.chunks import ChunksStage
 from kb_assets.stages.context import Context
 from kb_assets.stages.corpus import CorpusStage
 from kb_assets.stages.embeddings import EmbeddingsStage
+from kb_assets.stages.previews import fit_for_ui
 from kb_assets.stages.sharded import Done, Plan, ShardedStage
 
 _DESCRIPTIONS: dict[Stage, str] = {
@@ -41,6 +42,10 @@ _DESCRIPTIONS: dict[Stage, str] = {
     "atoms": "A record for each live document, with a summary, topics and links.",
     "publish": "A destination, kept in step with the atoms that its readers may see.",
 }
+
+# Every listing comes before any cleaning. Withdrawals then wait for no other source's slow work, and content
+# that has moved between two sources is seen at both ends.
+_LISTINGS_FIRST = {"dagster/priority": "1"}
 
 
 def assets_of(base: KnowledgeBase) -> Iterator[dg.AssetsDefinition]:
@@ -79,7 +84,7 @@ class _Graph:
         @dg.asset(
             **self._declaration(key, stage),
             deps=deps,
-            op_tags=self._priority(source),
+            op_tags=_LISTINGS_FIRST if source else {},
             kinds=kinds,
             dagster_type=dg.Nothing,
             output_required=False,
@@ -87,8 +92,10 @@ class _Graph:
         )
         def _asset(context: dg.AssetExecutionContext) -> Iterator[Any]:
             kb = self._context(context)
-            elsewhere = source and source not in kb.edition.sources
-            yield from outputs(key, not_in_edition(stage, source) if source and elsewhere else run(kb))
+            if source and source not in kb.edition.sources:
+                yield from outputs(key, not_in_edition(stage, source))
+            else:
+                yield from outputs(key, fit_for_ui(kb.ledger, kb.run, run(kb)))
 
         return cast(dg.AssetsDefinition, _asset)
 
@@ -129,7 +136,8 @@ class _Graph:
             if planned is None:
                 yield from outputs(key, not_in_edition(kind.stage, source))
             else:
-                yield from outputs(key, kind(self._context(context), source).commit(planned, done))
+                kb = self._context(context)
+                yield from outputs(key, fit_for_ui(kb.ledger, kb.run, kind(kb, source).commit(planned, done)))
 
         upstream = dg.AssetIn(asset_key(self.base.name, after, source), dagster_type=dg.Nothing)
 
@@ -165,9 +173,9 @@ class _Graph:
             "check_specs": checks,
         }
 
-    def _priority(self, source: str | None) -> dict[str, str]:
+    def _priority(self, source: str) -> dict[str, str]:
         """In one process, a chain runs to its end before the next begins."""
-        return {"dagster/priority": str(-list(self.base.source_types).index(source))} if source else {}
+        return {"dagster/priority": str(-list(self.base.source_types).index(source))}
 
     def _context(self, context: dg.OpExecutionContext | dg.AssetExecutionContext) -> Context:
         found: Context = getattr(context.resources, resource_key(self.base.name))

@@ -1,18 +1,19 @@
-"""Garbage collection, with Dagster's own share of it: old runs, and previews that quote what was purged."""
+"""Garbage collection, with Dagster's own share of it: old runs, and runs that quote what is no longer public."""
 
 import shutil
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
 import dagster as dg
 
+from kb_assets.config import Edition
 from kb_assets.model.receipts import Receipt
-from kb_assets.orchestration.names import asset_key, identifier, keys_of
-from kb_assets.stages import collecting, previews
+from kb_assets.orchestration.names import PARTITION_TAG, identifier, keys_of
+from kb_assets.stages import collecting
 from kb_assets.stages.context import Context
 from kb_assets.stages.purging import erase
 
@@ -29,31 +30,67 @@ def collect_garbage(
     """For all of a project's editions at once, since they share their store. Returns what was deleted."""
     removed: Counter[str] = Counter()
     with collecting.exclusively(contexts):
-        quoting: set[str] = set()
+        erased = False
         for context in contexts:
-            if erased := erase(context):
-                quoting |= _forget_previews(instance, context, erased)
+            erased |= bool(erase(context))
+            context.ledger.quotes.retract_restricted(context.ledger.access.overlay())
+            removed["runs"] += delete_quoting_runs(instance, context.edition)
             removed["releases"] += collecting.apply_retention(context, keep) if retention else 0
-        old = set(_expired_runs(instance, contexts)) if retention else set()
-        if store := contexts[0].edition.storage.captures:
-            from kb_assets.orchestration.storage import forget_runs
-
-            forget_runs(contexts[0].edition, store, quoting | old)
-        for run in quoting | old:
-            instance.delete_run(run)
-            shutil.rmtree(Path(instance.storage_directory(), run), ignore_errors=True)
-        removed["runs"] = len(quoting | old)
+        edition, now = contexts[0].edition, datetime.now(UTC)
+        if erased:  # Steps pass each other titles and parsers' errors.
+            _delete_outputs(instance, edition, set(_finished_runs(instance, contexts)))
+        if retention:
+            before = now - max(context.edition.retention.history for context in contexts)
+            old = set(_finished_runs(instance, contexts, before))
+            _delete_runs(instance, edition, old)
+            removed["runs"] += len(old)
+            for context in contexts:
+                context.ledger.quotes.forget(old)
         removed.update(collecting.sweep(contexts))
-        if quoting:
-            _compact(contexts[0].edition.state / "dagster")
     note = "Deleted " + ", ".join(f"{count:,} {name}" for name, count in removed.items()) + "."
     contexts[0].conclude("gc", None, lambda: Receipt("gc", figures=dict(removed), note=note))
     return removed
 
 
-def _expired_runs(instance: dg.DagsterInstance, contexts: Sequence[Context]) -> Iterator[str]:
+def delete_quoting_runs(instance: dg.DagsterInstance, edition: Edition) -> int:
+    """Delete the edition's runs that quote a document that has been restricted or purged. Returns how many.
+
+    One that is still going is left for the next call.
+    """
+    with closing(edition.open_ledger()) as ledger:
+        known = ledger.quotes.runs()
+        doomed = {run for run, retracted in known.items() if retracted}
+        if ledger.quotes.unrecorded_are_due:
+            doomed |= set(_unrecorded_runs(instance, edition, known))
+        runs = instance.get_runs(dg.RunsFilter(run_ids=list(doomed))) if doomed else []
+        finished = {run.run_id for run in runs if run.is_finished}
+        if finished:
+            for key in keys_of([edition]):  # An asset keeps a copy of its last event.
+                if (last := instance.get_latest_materialization_event(key)) and last.run_id in finished:
+                    instance.wipe_assets([key])
+            _delete_runs(instance, edition, finished)
+            _compact(edition.state / "dagster", finished)
+        ledger.quotes.forget(doomed - {run.run_id for run in runs if not run.is_finished})
+        ledger.quotes.unrecorded_are_gone()
+    return len(finished)
+
+
+def _unrecorded_runs(instance: dg.DagsterInstance, edition: Edition, known: Collection[str]) -> Iterator[str]:
+    """The runs of a store from before quotes were recorded. Any of their previews may quote what is closed."""
+    keys = keys_of([edition])
+    kinds = {dg.DagsterEventType.ASSET_MATERIALIZATION, dg.DagsterEventType.ASSET_CHECK_EVALUATION}
+    for run in instance.get_run_ids(dg.RunsFilter(tags={PARTITION_TAG: edition.name}, statuses=_FINISHED)):
+        if run not in known:
+            events = instance.all_logs(run, of_type=kinds)
+            made = (event.asset_materialization or event.asset_check_evaluation for event in events)
+            if any(each and each.asset_key in keys and "preview" in each.metadata for each in made):
+                yield run
+
+
+def _finished_runs(
+    instance: dg.DagsterInstance, contexts: Sequence[Context], before: datetime | None = None
+) -> Iterator[str]:
     """Ours only: the instance may be shared with other projects."""
-    before = datetime.now(UTC) - max(context.edition.retention.history for context in contexts)
     bases = {identifier(context.edition.knowledge_base) for context in contexts}
     jobs = {"kb_gc", *(f"{base}_{job}" for base in bases for job in ("refresh", "approve", "rollback"))}
     keys = keys_of(context.edition for context in contexts)
@@ -62,29 +99,24 @@ def _expired_runs(instance: dg.DagsterInstance, contexts: Sequence[Context]) -> 
             yield run.run_id
 
 
-def _forget_previews(instance: dg.DagsterInstance, context: Context, erased: dict[str, set[str]]) -> set[str]:
-    """Returns the runs that quote an erased item. An asset keeps a copy of its last event, so it is wiped."""
-    runs, kinds = (
-        set(),
-        {dg.DagsterEventType.ASSET_MATERIALIZATION, dg.DagsterEventType.ASSET_CHECK_EVALUATION},
-    )
-    for run in instance.get_run_ids(dg.RunsFilter(tags={"dagster/partition": context.edition.name})):
-        for event in instance.all_logs(run, of_type=kinds):
-            made = event.asset_materialization or event.asset_check_evaluation
-            for source, items in erased.items():
-                keys = [
-                    asset_key(context.edition.knowledge_base, stage, source) for stage in ("corpus", "chunks")
-                ]
-                keys.append(asset_key(context.edition.knowledge_base, "atoms"))
-                preview = made.metadata.get("preview") if made and made.asset_key in keys else None
-                if made and preview and any(previews.names(str(preview.value), item) for item in items):
-                    runs.add(run)
-                    instance.wipe_assets([made.asset_key])
-    return runs
+def _delete_runs(instance: dg.DagsterInstance, edition: Edition, runs: set[str]) -> None:
+    _delete_outputs(instance, edition, runs)
+    for run in runs:
+        instance.delete_run(run)
 
 
-def _compact(home: Path) -> None:
-    """SQLite leaves deleted rows in its free pages."""
+def _delete_outputs(instance: dg.DagsterInstance, edition: Edition, runs: set[str]) -> None:
+    if runs and (store := edition.storage.captures):
+        from kb_assets.orchestration.storage import forget_runs
+
+        forget_runs(edition, store, runs)
+    for run in runs:
+        shutil.rmtree(Path(instance.storage_directory(), run), ignore_errors=True)
+
+
+def _compact(home: Path, deleted: Collection[str]) -> None:
+    """SQLite leaves deleted rows in its free pages. Each run has a database of its own, named by its id."""
     for path in home.rglob("*.db"):
-        with closing(sqlite3.connect(path, timeout=60)) as database:
-            database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+        if path.stem in deleted or "-" not in path.stem:
+            with closing(sqlite3.connect(path, timeout=60)) as database:
+                database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")

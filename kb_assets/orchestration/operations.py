@@ -16,6 +16,7 @@ from kb_assets.orchestration.names import asset_key, identifier
 from kb_assets.orchestration.resources import RunLog
 from kb_assets.stages.approving import approve
 from kb_assets.stages.context import Context, all_contexts
+from kb_assets.stages.narrowing import narrow_project
 from kb_assets.stages.publishing import follow_live
 from kb_assets.stages.rollback import roll_back
 
@@ -42,6 +43,7 @@ def operation_jobs(project: Project, base: KnowledgeBase) -> Iterator[dg.JobDefi
     name = identifier(base.name)
 
     def perform(context: dg.OpExecutionContext, edition: str, act: Callable[[Context], Receipt]) -> None:
+        narrow_project(project.path, RunLog(context.log))
         with closing(Context(base.editions[edition], context.run_id, RunLog(context.log))) as kb:
             receipt = act(kb)
             errors = [each.error for each in follow_live(kb) if each.error]
@@ -77,6 +79,7 @@ def operation_jobs(project: Project, base: KnowledgeBase) -> Iterator[dg.JobDefi
 def gc_schedule(project: Project) -> dg.ScheduleDefinition:
     @dg.op
     def kb_collect_garbage(context: dg.OpExecutionContext) -> None:
+        narrow_project(project.path, RunLog(context.log))
         with (
             all_contexts(project, context.run_id, RunLog(context.log)) as contexts,
             contexts[0].failing_as("run", None),

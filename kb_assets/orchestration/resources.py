@@ -3,15 +3,16 @@
 import logging
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from typing import Any, cast
 
 import dagster as dg
 
 from kb_assets.config import Edition, KnowledgeBase, Project
 from kb_assets.model.reporting import Reporter
-from kb_assets.orchestration.names import PARTITION_TAG
+from kb_assets.orchestration.names import COMMAND_TAG, PARTITION_TAG, asset_key
 from kb_assets.stages.context import Context
-from kb_assets.stages.withdrawals import enforce_elsewhere
+from kb_assets.stages.narrowing import narrow_project
 
 
 class RunLog(Reporter):
@@ -39,16 +40,25 @@ def context_resource(
         modes = {
             mode: init.run.tags.get(f"kb/{mode}") == "true" for mode in ("full", "replay", "resummarize")
         }
-        context = Context(edition, init.run.run_id, reporter or RunLog(init.log), **modes)
-        with closing(context):
+        log = reporter or RunLog(init.log)
+        # A command has done this already, and a worker's run has a process of its own.
+        if not on_worker and COMMAND_TAG not in init.run.tags:
+            narrow_project(project.path, log, partial(_lists, init.run, edition))
+        with closing(Context(edition, init.run.run_id, log, **modes)) as context:
             if on_worker:  # The run's own process holds the lock.
                 yield context
                 return
             with context.lock("refresh"):
-                enforce_elsewhere(project, context)
                 yield context
 
     return knowledge_base
+
+
+def _lists(run: dg.DagsterRun, own: Edition, edition: Edition, source: str) -> bool:
+    """Whether this run is going to list a source."""
+    if str(edition) != str(own) or source not in own.sources:
+        return False
+    return not run.asset_selection or asset_key(own.knowledge_base, "source", source) in run.asset_selection
 
 
 def io_manager_of(edition: Edition) -> dg.FilesystemIOManager | dg.IOManagerDefinition:

@@ -14,6 +14,7 @@ from kb_assets.config import KnowledgeBase, Project, load
 from kb_assets.model.receipts import Receipt
 from kb_assets.model.secrets import redact
 from kb_assets.model.verdicts import Gate
+from kb_assets.orchestration.history import delete_quoting_runs
 from kb_assets.orchestration.names import (
     CHAIN,
     COMMAND_TAG,
@@ -29,6 +30,7 @@ from kb_assets.orchestration.requests import run_request
 from kb_assets.orchestration.resources import RunLog
 from kb_assets.orchestration.results import warning
 from kb_assets.stages.context import Context, all_contexts
+from kb_assets.stages.narrowing import narrow_project
 from kb_assets.stages.noticing import notify, warnings_of
 from kb_assets.stages.snapshots import can_build
 from kb_assets.stages.subscribing import renew
@@ -178,9 +180,13 @@ def _vigil(project: Project, base: str) -> dg.SensorDefinition:
         name=identifier(f"{base}_vigil"),
         minimum_interval_seconds=60,
         default_status=_RUNNING,
-        description="Notices stale sources and dead runs, sends and repeats the alerts, and renews subscriptions.",
+        description="Withdraws access that has narrowed or run out, notices stale sources and dead runs, sends and "
+        "repeats the alerts, and renews subscriptions.",
     )
     def tick(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        for edition in narrow_project(project.path, RunLog(context.log)):
+            if edition.knowledge_base == base:
+                delete_quoting_runs(context.instance, edition)
         known, stale, events = msgspec.json.decode(context.cursor or "[]"), [], []
         with _opened(project, base, RunLog(context.log)) as editions:
             for name, kb in editions.items():

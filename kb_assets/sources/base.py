@@ -164,6 +164,14 @@ class SourceSettings(Settings, ABC):
         """The URL under which it would cite this file, if that is not the file's own."""
         return None
 
+    def place_of(self, item: Item) -> str | None:
+        """The address that the item is read from, if other sources could read it there too."""
+        return None
+
+    def takes(self, place: str) -> bool | None:
+        """Whether these settings select what is at an address. None if only a listing can tell."""
+        return None
+
     def overlap_with(self, other: "SourceSettings") -> str | None:
         """The `exclude` pattern that would keep this source out of another that lies inside it."""
         return None

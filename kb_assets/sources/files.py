@@ -5,9 +5,10 @@ import stat
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from pydantic import StringConstraints
 
@@ -42,12 +43,39 @@ class FilesSettings(SourceSettings):
             return None
         return _cited(self.base_url, file.relative_to(root).as_posix())
 
+    def place_of(self, item: Item) -> str:
+        return item.url if item.url.startswith("file:") else f"{self._root_uri}/{quote(item.id)}"
+
+    def takes(self, place: str) -> bool:
+        if place.startswith(f"{self._root_uri}/"):
+            return self._selects(unquote(place.removeprefix(f"{self._root_uri}/")))
+        if self.base_url and place.startswith(prefix := _cited(self.base_url, "")):
+            name = unquote(place.removeprefix(prefix))  # Several folders may be cited under one address.
+            return self._selects(name) and os.path.isfile(self.path / name)  # noqa: PTH113 (it never raises)
+        return False
+
     def overlap_with(self, other: SourceSettings) -> str | None:
         root = self.path.resolve()
         if not isinstance(other, FilesSettings) or root not in other.path.resolve().parents:
             return None
         inner = other.path.resolve().relative_to(root).as_posix()
-        return f"/{inner}" if _is_entered(inner, PathFilter(self.include, self.exclude)) else None
+        if not _is_entered(inner, self._filter):
+            return None
+        if not other.path.is_dir():  # It may only be unmounted.
+            return f"/{inner}"
+        places = (file.as_uri() for file in other.path.resolve().rglob("*") if file.is_file())
+        return f"/{inner}" if any(self.takes(place) and other.takes(place) for place in places) else None
+
+    @cached_property
+    def _root_uri(self) -> str:
+        return self.path.resolve().as_uri().rstrip("/")
+
+    @cached_property
+    def _filter(self) -> PathFilter:
+        return PathFilter(self.include, self.exclude)
+
+    def _selects(self, name: str) -> bool:
+        return not any(part.startswith(".") for part in name.split("/")) and self._filter.selects(name)
 
 
 def _cited(base_url: str, name: str) -> str:

@@ -11,10 +11,10 @@ from kb_assets.model.operations import ApprovedDeletion, Signature
 from kb_assets.model.receipts import Receipt
 from kb_assets.model.verdicts import APPROVABLE, Gate, Verdict
 from kb_assets.stages.context import Context
+from kb_assets.stages.narrowing import enforce
 from kb_assets.stages.promotion import promote
 from kb_assets.stages.slots import reconcile, restage
 from kb_assets.stages.standing import standing
-from kb_assets.stages.withdrawals import enforce
 
 
 class _Held(NamedTuple):

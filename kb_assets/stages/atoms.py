@@ -20,7 +20,7 @@ from kb_assets.model.blocks import Document
 from kb_assets.model.builds import Build, Member
 from kb_assets.model.chunks import ChunkSet
 from kb_assets.model.hashing import digest
-from kb_assets.model.readers import NOBODY, PUBLIC
+from kb_assets.model.readers import NOBODY
 from kb_assets.model.receipts import Changes, Receipt
 from kb_assets.model.snapshots import Entry
 from kb_assets.model.vectors import pack, unpack
@@ -90,14 +90,13 @@ class _Atoms:
             _write_file(self._context, atoms)
         changes = Changes.between(before, atoms, lambda id: (atoms.get(id) or before[id]).url)
         changes.failed = failed
-        public = [
-            [atom.title, atom.item_id, atom.summary] for atom in atoms.values() if atom.readers == PUBLIC
-        ]
+        preview, quotes = previews.of_atoms(atoms.values())
         return Receipt(
             "atoms",
             changes=changes,
             figures={"atoms": len(atoms), **written.figures},
-            preview=previews.table(["Title", "Item", "Summary"], public[:10]),
+            preview=preview,
+            quotes=quotes,
             error=written.error,
         )
 

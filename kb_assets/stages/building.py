@@ -20,13 +20,14 @@ from kb_assets.stages import previews
 from kb_assets.stages.context import Context
 from kb_assets.stages.judging import judge
 from kb_assets.stages.members import select
+from kb_assets.stages.narrowing import enforce
 from kb_assets.stages.slots import reconcile, write_standby
-from kb_assets.stages.snapshots import accepted_snapshots, can_build, missing_sources
-from kb_assets.stages.withdrawals import enforce
+from kb_assets.stages.snapshots import accepted_snapshots, can_build, catch_up, missing_sources
 
 
 def run(context: Context) -> Receipt:
     def step() -> Receipt:
+        catch_up(context)  # It may embed for long, and narrowing must not wait for that.
         enforce(context)
         with context.lock("index"):
             return _build(context)
@@ -45,6 +46,9 @@ def _build(context: Context) -> Receipt:
     snapshots = accepted_snapshots(context)
     selection = select(context, snapshots)
     members, before = selection.members, releases.members(live.build if live else None)
+    # A refusal makes no release of its own, which a rollback could return to once the source is back.
+    overlay = context.ledger.access.overlay()
+    before = {id: member for id, member in before.items() if not overlay.is_unconfirmed(member.source)}
     changes, differ = compare(before, members), before != members
     del before  # It is as large as the corpus.
     changes.skipped = selection.skipped

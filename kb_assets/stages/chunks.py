@@ -87,7 +87,9 @@ class ChunksStage(ShardedStage[dict[Key, Task]]):
                 "chunked": done.figures["computed"],
             },
             note=", ".join(f"{count:,} as {name}" for name, count in strategies.most_common()),
-            preview=previews.of_chunks(self.ledger, self.source.name, entries, results, decided),
+        )
+        receipt.preview, receipt.quotes = previews.of_chunks(
+            self.ledger, self.source.name, entries, results, decided
         )
         if not receipt.blocked or self.context.is_rehearsal:
             store.advance(chunked=decided)

@@ -11,7 +11,7 @@ from kb_assets.embedding.base import Embedder
 from kb_assets.embedding.openai import HostedSettings
 from kb_assets.embedding.quota import SharedQuota
 from kb_assets.indexes.base import Index
-from kb_assets.model.errors import KbError, StoreError
+from kb_assets.model.errors import KbError, OverlapError, StoreError
 from kb_assets.model.receipts import Receipt
 from kb_assets.model.reporting import Reporter
 from kb_assets.model.secrets import redact
@@ -43,6 +43,8 @@ class Context:
         """No index and no paid service is used, and no gate stops a stage."""
         self.ocr_pages = 0
         """Paid for through this context, and not by other workers."""
+        self.has_narrowed = False
+        """Whether it has taken readers out of the live index."""
         self.services_checked = False
         self.obstacle: KbError | None = None
         self._open = ExitStack()
@@ -96,7 +98,8 @@ class Context:
             yield
         except Exception as cause:
             error = explained(cause)
-            self._keep(Receipt(stage, source, error=str(error), publisher=publisher))
+            code = error.exit_code if isinstance(error, OverlapError) else 1
+            self._keep(Receipt(stage, source, error=str(error), error_code=code, publisher=publisher))
             if error is cause:
                 raise
             raise error from cause

@@ -24,6 +24,7 @@ from kb_assets.stages import previews, tasks
 from kb_assets.stages.computing import Key, compute, divide
 from kb_assets.stages.context import Context
 from kb_assets.stages.converting import AWAITS_OCR, convert, convert_unpaid
+from kb_assets.stages.overlaps import refuse_overlaps
 from kb_assets.stages.purging import note_copy
 from kb_assets.stages.recipes import for_cleaning
 from kb_assets.stages.scoping import REPEATS, narrow
@@ -55,6 +56,8 @@ class CorpusStage(ShardedStage[Shard]):
         self._accepted_only = accepted_only
 
     def _plan(self, store: ChainStore) -> tuple[Template, list[Shard]]:
+        if not self._from_accepted(store):
+            refuse_overlaps(self.context, self.source.name)
         found = _tasks(self._records(store))
         template = template_of(store.chain)
         todo = self._todo(found, template)
@@ -126,8 +129,8 @@ class CorpusStage(ShardedStage[Shard]):
                 **{name: done.figures[name] for name in ("ocr pages", "unread pages") if done.figures[name]},
             },
             note="From the accepted captures, without a new listing." if self._from_accepted(store) else "",
-            preview=previews.of_corpus(self.ledger, self.source.name, entries, snapshot),
         )
+        receipt.preview, receipt.quotes = previews.of_corpus(self.ledger, self.source.name, entries, snapshot)
         if not receipt.blocked or self.context.is_rehearsal:
             store.store_corpus(entries, snapshot, decided)
         return receipt

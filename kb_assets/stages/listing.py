@@ -26,10 +26,18 @@ from kb_assets.stages import previews, spending
 from kb_assets.stages.capturing import Capturer, readers_of
 from kb_assets.stages.context import Context
 from kb_assets.stages.health import obstacle
+from kb_assets.stages.narrowing import allow_wider_groups, enforce
 from kb_assets.stages.noticing import warnings_of
+from kb_assets.stages.overlaps import withdraw_overlaps_everywhere
 from kb_assets.stages.paid_ocr import renew_budget
 from kb_assets.stages.subscribing import subscribe
-from kb_assets.stages.withdrawals import enforce, withdraw_pending
+from kb_assets.stages.unconfirmed import (
+    access_verdict,
+    after_failed_listing,
+    after_good_listing,
+    expire_access,
+)
+from kb_assets.stages.withdrawals import withdraw_pending
 from kb_assets.support.threads import map_ahead
 
 _BATCH = 500
@@ -41,6 +49,7 @@ def run(context: Context, name: str) -> Receipt:
 
     def step() -> Receipt:
         enforce(context)
+        allow_wider_groups(context, name)
         renew_budget(context)
         spending.renew(context)
         # A source with permissions is listed even so, though nothing is fetched: access may have narrowed.
@@ -50,7 +59,11 @@ def run(context: Context, name: str) -> Receipt:
             with closing(config.settings.open()) as source:
                 receipt = _Listing(context, config, source).run()
         finally:
+            if not context.ledger.chain(name).chain.listed:
+                expire_access(context, name)
             withdraw_pending(context)  # Whatever became of the listing, and before any gate.
+        if receipt.changes and receipt.changes.changed:
+            withdraw_overlaps_everywhere(context)
         if error:
             raise error
         return receipt
@@ -98,12 +111,14 @@ class _Listing:
         self._store = context.ledger.chain(config.name)
         self._before = self._store.records()
         self._records = dict(self._before)
-        bounds = context.ledger.access.overlay().bounds
-        self._bounds = {document: bound for (name, document), bound in bounds.items() if name == config.name}
+        overlay = context.ledger.access.overlay()
+        self._bounds = {id: bound for (name, id), bound in overlay.bounds.items() if name == config.name}
         self._batch = _Batch()
         self._end: End | None = None
         self._warnings: tuple[str, ...] = ()
         previous = previous_of(context.edition, config, self._store.chain, self._before, full=context.full)
+        if overlay.is_unconfirmed(config.name):  # Every item's readers have to be confirmed again.
+            previous = dataclasses.replace(previous, cursor=None)
         self._capturer = Capturer(
             context,
             config,
@@ -125,11 +140,15 @@ class _Listing:
         except SourceError as cause:
             error, self._end = cause, None
         finally:
-            self._flush(listed=False)  # What was learned stays, narrowed access above all.
+            # What was learned stays, narrowed access above all.
+            self._flush(listed=False, selected_with=self._config.selection)
         changes = self._changes()
         if self._end:
             self._complete(self._end, changes, time.monotonic() - started)
             self._warnings = (*self._end.warnings, *subscribe(self._context, self._config))
+            after_good_listing(self._context, self._config, self._before, self._records)
+        else:
+            after_failed_listing(self._context, self._config.name, error)
         return self._receipt(changes, error)
 
     def _stored(self, id: str) -> Capture | None:
@@ -193,7 +212,7 @@ class _Listing:
             changed = self._bounds[document] != readers
         else:
             held = (self._before[id].item.readers or NOBODY) if id in self._before else NOBODY
-            changed = held & readers != held
+            changed = not readers.covers(held)
         if changed:
             self._bounds[document] = self._batch.bounds[document] = readers
 
@@ -228,6 +247,7 @@ class _Listing:
             listed=True,
             listed_at=now,
             listed_with=_settings_digest(self._context.edition, self._config),
+            access_expires=self._config.access_expires,
             cursor=end.cursor,
             readers=self._config.settings.readers,
             reconciled_at=chain.reconciled_at if end.changes_only else now,
@@ -237,11 +257,12 @@ class _Listing:
 
     def _receipt(self, changes: Changes, error: SourceError | None) -> Receipt:
         name, end, downloads = self._config.name, self._end or End(), self._capturer.downloads
-        public = [
-            r.item.url
-            for r in self._records.values()
-            if r.capture and r.item.readers == r.confirmed_for == PUBLIC
-        ]
+        public = {
+            id: record.item.url
+            for id, record in self._records.items()
+            if record.capture and record.item.readers == record.confirmed_for == PUBLIC
+        }
+        preview, quotes = previews.of_urls(self._context.ledger, name, public)
         return Receipt(
             "source",
             name,
@@ -250,6 +271,7 @@ class _Listing:
                 *judge_listing(len(self._records), error),
                 *warnings_of(self._context.edition, name, self._store.chain, datetime.now(UTC)),
                 own_warnings(self._warnings),
+                access_verdict(self._context.ledger, name),
             ],
             figures={
                 **end.figures,
@@ -257,5 +279,6 @@ class _Listing:
                 "downloads": len(downloads),
                 "bytes": sum(downloads),
             },
-            preview=previews.of_urls(public if self._config.settings.readers == PUBLIC else []),
+            preview=preview,
+            quotes=quotes,
         )

@@ -8,6 +8,7 @@ from kb_assets.config import Edition
 from kb_assets.gates.notices import rhythm
 from kb_assets.ledger import Ledger
 from kb_assets.model.errors import KbError
+from kb_assets.model.hashing import digest
 from kb_assets.model.readers import PUBLIC
 from kb_assets.model.receipts import Receipt
 from kb_assets.model.snapshots import Chain
@@ -30,7 +31,7 @@ def warnings_of(edition: Edition, source: str, chain: Chain, now: datetime) -> l
 
 
 def incidents(ledger: Ledger, edition: Edition, now: datetime) -> list[Incident]:
-    """They name no restricted item and quote no document, since a channel has readers of its own."""
+    """A channel has readers of its own, so they quote no document, and give a restricted one's id at most."""
     base, found = edition.knowledge_base, []
     receipts = [logged.receipt for logged in standing(ledger, edition)]
     for receipt in receipts:
@@ -44,6 +45,9 @@ def incidents(ledger: Ledger, edition: Edition, now: datetime) -> list[Incident]
         for verdict in warnings_of(edition, source, ledger.chain(source).chain, now):
             if verdict.outcome == "warned":
                 found.append(Incident(f"{source}_source.{verdict.gate}", verdict.message, verdict.fix))
+        if withdrawn := ledger.unconfirmed.get(source):
+            key = f"{source}_source.{withdrawn.gate}.{digest(withdrawn.message)[:8]}"
+            found.append(Incident(key, withdrawn.message, withdrawn.fix))
         found += _long_failing(edition, source, receipts, now)
     return found
 

@@ -41,9 +41,12 @@ class Outcome(Reporter):
 
     @property
     def exit_code(self) -> int:
-        if self.error or self.failed_sources or any(receipt.error for receipt in self.receipts):
-            return 1
-        return 3 if self.failed_gates else 0
+        codes = [receipt.error_code for receipt in self.receipts if receipt.error]
+        if self.error or any(receipt.stage == "source" and receipt.blocked for receipt in self.receipts):
+            codes.append(1)
+        if self.failed_gates:
+            codes.append(3)
+        return min(codes, default=0)
 
     def summary(self) -> dict[str, Any]:
         return {

@@ -3,13 +3,21 @@
 import heapq
 from collections.abc import Iterable, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from kb_assets.ledger import Ledger
+from kb_assets.ledger.quotes import Quote
+from kb_assets.model.atoms import Atom
 from kb_assets.model.blocks import Block, Code, Document, ListBlock, Paragraph, Span, Table, literal
 from kb_assets.model.chunks import Chunk, ChunkSet
 from kb_assets.model.hashing import digest
 from kb_assets.model.readers import PUBLIC
+from kb_assets.model.receipts import Receipt
 from kb_assets.model.render import to_markdown, to_text
 from kb_assets.model.snapshots import Chunked, Entry, Snapshot, document_id
+
+Preview = tuple[str, list[Quote]]
+"""Markdown, and the documents that it quotes."""
 
 SAMPLE_CHUNKS = 20
 _ROWS = 10
@@ -27,16 +35,20 @@ def bullets(lines: Sequence[str], most: int) -> str:
     return to_markdown([ListBlock(tuple((Paragraph(literal(line)),) for line in shown))])
 
 
-def of_urls(urls: Sequence[str]) -> str:
-    return table(["Item"], [[url] for url in heapq.nsmallest(_ROWS, urls)])
+def of_urls(ledger: Ledger, source: str, urls: Mapping[str, str]) -> Preview:
+    """From the URLs of the items that the source itself calls public, by id."""
+    overlay = ledger.access.overlay()
+    public = (id for id in urls if overlay.bound(source, document_id(source, id)) == PUBLIC)
+    chosen = heapq.nsmallest(_ROWS, public, key=urls.__getitem__)
+    return table(["Item"], [[urls[id]] for id in chosen]), _quotes(source, chosen)
 
 
-def of_corpus(ledger: Ledger, source: str, entries: Mapping[str, Entry], snapshot: Snapshot) -> str:
-    rows = []
-    for id in heapq.nsmallest(_ROWS, _public(ledger, source, entries, snapshot), key=digest):
+def of_corpus(ledger: Ledger, source: str, entries: Mapping[str, Entry], snapshot: Snapshot) -> Preview:
+    rows, chosen = [], heapq.nsmallest(_ROWS, _public(ledger, source, entries, snapshot), key=digest)
+    for id in chosen:
         document = ledger.results.payload(entries[id].cleaned.document).read(Document)
         rows.append([document.title, id, " ".join(to_text(document.blocks[1:4]).split())[:_OPENING]])
-    return table(["Title", "Item", "Opening"], rows)
+    return table(["Title", "Item", "Opening"], rows), _quotes(source, chosen)
 
 
 def of_chunks(
@@ -45,13 +57,40 @@ def of_chunks(
     entries: Mapping[str, Entry],
     chunked: Mapping[str, Chunked],
     snapshot: Snapshot,
-) -> str:
+) -> Preview:
     public = (id for id in _public(ledger, source, entries, snapshot) if id in chunked)
+    chosen = sample(ledger, {id: (chunked[id].chunk_set, chunked[id].chunks) for id in public})
     blocks: list[Block] = []
-    for id, chunk in sample(ledger, {id: (chunked[id].chunk_set, chunked[id].chunks) for id in public}):
+    for id, chunk in chosen:
         caption = (Span(" > ".join(chunk.section_path), strong=True), Span(f" ({id}, {chunk.tokens} tokens)"))
         blocks += [Paragraph(caption), Code(chunk.content, "markdown")]
-    return to_markdown(blocks) or _NOTHING_PUBLIC
+    return to_markdown(blocks) or _NOTHING_PUBLIC, _quotes(source, (id for id, _ in chosen))
+
+
+def of_atoms(atoms: Iterable[Atom]) -> Preview:
+    chosen = [atom for atom in atoms if atom.readers == PUBLIC][:_ROWS]
+    rows = [[atom.title, atom.item_id, atom.summary] for atom in chosen]
+    return table(["Title", "Item", "Summary"], rows), [(atom.source, atom.id) for atom in chosen]
+
+
+def fit_for_ui(ledger: Ledger, run: str, receipt: Receipt) -> Receipt:
+    """Return the receipt without any text of a restricted document, and record the public ones that it quotes.
+
+    The cause of a failure counts as text, since a parser may repeat what it could not read.
+    """
+    failed = receipt.changes.failed if receipt.changes else {}
+    source, public = receipt.source or "", set[str]()
+    if failed and source:
+        records = ledger.chain(source).records()
+        public = {id for id in failed if id in records and records[id].item.readers == PUBLIC}
+    overlay = ledger.access.overlay()
+    public = {id for id in public if overlay.bound(source, document_id(source, id)) == PUBLIC}
+    quotes = [*receipt.quotes, *_quotes(source, public)]
+    ledger.quotes.add(run, quotes)
+    overlay = ledger.access.overlay()  # Access may have narrowed since the preview was made.
+    if any(overlay.bound(*quote) != PUBLIC for quote in quotes):
+        receipt, public = replace(receipt, preview=""), set()
+    return receipt.without_causes(failed.keys() - public, "failed; `kb status` has the cause")
 
 
 def sample(ledger: Ledger, chunk_sets: Mapping[str, tuple[str, int]]) -> list[tuple[str, Chunk]]:
@@ -64,9 +103,8 @@ def sample(ledger: Ledger, chunk_sets: Mapping[str, tuple[str, int]]) -> list[tu
     ]
 
 
-def names(preview: str, item: str) -> bool:
-    """Whether a preview may quote this item, whatever in its id had to be escaped."""
-    return item.replace("\\", "") in preview.replace("\\", "")
+def _quotes(source: str, items: Iterable[str]) -> list[Quote]:
+    return [(source, document_id(source, id)) for id in items]
 
 
 def _public(ledger: Ledger, source: str, entries: Mapping[str, Entry], snapshot: Snapshot) -> list[str]:

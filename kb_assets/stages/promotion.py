@@ -3,11 +3,13 @@
 from kb_assets.indexes.base import Label
 from kb_assets.model.builds import Build, Release
 from kb_assets.model.errors import BlockedError
+from kb_assets.model.readers import NOBODY
 from kb_assets.model.receipts import Receipt
 from kb_assets.stages import previews
 from kb_assets.stages.context import Context
+from kb_assets.stages.narrowing import enforce
 from kb_assets.stages.slots import mirror, reconcile
-from kb_assets.stages.withdrawals import apply_overlay, enforce
+from kb_assets.stages.withdrawals import apply_overlay, withdraw_versions
 
 _AGAIN = "Nothing was promoted; run `kb refresh`."
 
@@ -37,9 +39,18 @@ def promote(context: Context, build: Build, live: Release | None) -> Release:
     release = switch(context, build, is_new=True)
     for source in context.ledger.sources():
         if source not in build.snapshots and source not in context.edition.sources:
-            context.ledger.chain(source).forget()
+            _forget(context, source)
     mirror(context, build)
     return release
+
+
+def _forget(context: Context, source: str) -> None:
+    """Drop a source that has left kb.yaml. If it had permissions, nothing can confirm them for a rollback."""
+    store = context.ledger.chain(source)
+    if store.chain.access_expires:
+        withdraw_versions(context, source, {entry.version: NOBODY for entry in store.entries_ever()})
+    context.ledger.unconfirmed.remove(source)
+    store.forget()
 
 
 def switch(context: Context, build: Build, *, is_new: bool = False) -> Release:

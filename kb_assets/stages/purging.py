@@ -126,6 +126,8 @@ def _erase_from(context: Context, source: str, purged: Purge) -> set[str]:
         context.ledger.releases.erase(
             lambda member: (member.source, member.item_id, member.retrieved_at) in versions
         )
+        closed = {(source, document_id(source, entry.item.id)) for entry in entries}
+        context.ledger.quotes.retract(lambda *document: document in closed)
         atoms.forget(context, {entry.cleaned.document for entry in entries})
         store.erase(is_purged, [Record(Item(item.id, item.url, skipped=PURGED)) for item in listed])
     return {entry.item.id for entry in entries} | {item.id for item in listed}

@@ -6,9 +6,9 @@ from kb_assets.model.operations import Hold, Signature
 from kb_assets.model.receipts import Receipt
 from kb_assets.stages.building import compare
 from kb_assets.stages.context import Context
+from kb_assets.stages.narrowing import enforce
 from kb_assets.stages.promotion import switch
 from kb_assets.stages.slots import reconcile, restage, servable
-from kb_assets.stages.withdrawals import enforce
 
 
 def roll_back(context: Context, signature: Signature, number: int | None = None) -> Receipt:

@@ -21,12 +21,17 @@ def can_build(context: Context, live: Release | None) -> bool:
     return not missing or (live is not None and len(missing) < len(context.edition.sources))
 
 
-def accepted_snapshots(context: Context) -> dict[str, Snapshot]:
-    """Each source's last accepted snapshot, brought up to today's settings if this run did not do that."""
-    snapshots = {}
+def catch_up(context: Context) -> None:
+    """Bring each source's accepted snapshot up to today's settings, if this run has not done that."""
     for name in context.edition.sources:
         if _is_behind(context, name, context.ledger.chain(name).chain):
             _catch_up(context, name)
+
+
+def accepted_snapshots(context: Context) -> dict[str, Snapshot]:
+    """Each source's last accepted snapshot."""
+    snapshots = {}
+    for name in context.edition.sources:
         if accepted := context.ledger.chain(name).chain.accepted:
             if accepted.embedded_with != context.edition.embedder.identity:
                 raise KbError(

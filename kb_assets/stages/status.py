@@ -13,6 +13,7 @@ from kb_assets.model.readers import NOBODY
 from kb_assets.model.receipts import Receipt
 from kb_assets.stages.noticing import warnings_of
 from kb_assets.stages.standing import standing
+from kb_assets.stages.unconfirmed import access_verdict
 
 _RECENT_RELEASES = 10
 
@@ -84,6 +85,7 @@ def status_of(edition: Edition) -> Status:
         verdicts = {f"{r.asset(base)}.{v.gate}": v for r in receipts for v in r.verdicts}
         for name in edition.sources:  # A source grows stale when nothing runs.
             now = warnings_of(edition, name, ledger.chain(name).chain, datetime.now(UTC))
+            now.append(access_verdict(ledger, name))
             verdicts |= {key: v for v in now if (key := f"{name}_source.{v.gate}") in verdicts}
         return Status(
             base,
@@ -112,7 +114,9 @@ def status_of(edition: Edition) -> Status:
 def _source(ledger: Ledger, name: str, members: dict[str, Member], receipts: list[Receipt]) -> SourceStatus:
     store, overlay = ledger.chain(name), ledger.access.overlay()
     records = store.records()
-    served = [m for id, m in members.items() if m.source == name and overlay.bound(name, id) != NOBODY]
+    served = [
+        m for id, m in members.items() if m.source == name and m.readers & overlay.bound(name, id) != NOBODY
+    ]
     causes = {
         item: cause
         for r in receipts

@@ -1,61 +1,52 @@
 """Takes access away in an index, at once and past the gates. It never gives any."""
 
 from collections.abc import Mapping
-from contextlib import closing
 
-from kb_assets.config import Project
 from kb_assets.indexes.base import Slot
-from kb_assets.model.errors import KbError
-from kb_assets.model.overlay import WHOLE_SOURCE, Overlay
+from kb_assets.model.overlay import Overlay, Version
 from kb_assets.model.readers import COMPOUND_PREFIX, NOBODY, Readers
-from kb_assets.model.reporting import Reporter
+from kb_assets.model.snapshots import document_id
 from kb_assets.stages.context import Context
-from kb_assets.stages.publishing import follow_live
 from kb_assets.stages.slots import reconcile, standby
 
 
-def enforce(context: Context) -> bool:
-    """Brings the live index within every source's `groups`, listed in this run or not, and all pending bounds."""
-    overlay = context.ledger.access.overlay()
-    for name, source in context.edition.sources.items():
-        if overlay.bound(name, WHOLE_SOURCE) != source.settings.readers:
-            context.ledger.access.bound(name, {WHOLE_SOURCE: source.settings.readers})
-    return withdraw_pending(context)
-
-
-def enforce_elsewhere(project: Project, context: Context) -> None:
-    """Narrowed `groups` are news for the project's other editions too, which must not wait for their turn."""
-    for edition in project.editions():
-        if str(edition) != str(context.edition):
-            with closing(Context(edition, context.run, Reporter())) as other:
-                try:
-                    if other.ledger.releases.live() and enforce(other):
-                        follow_live(other)
-                except KbError as error:
-                    context.reporter.say(f"Access to {edition} could not be narrowed yet. {error}")
+def withdraw_versions(context: Context, source: str, limits: Mapping[Version, Readers]) -> None:
+    """Limit who may read these versions of a source's documents, in every release and for good."""
+    if limits and not context.is_rehearsal:
+        with context.lock("index"):  # So that no build is halfway between reading them and storing them.
+            closed = {(source, document_id(source, item)) for item, _ in limits}
+            context.ledger.quotes.retract(lambda *document: document in closed)
+            context.ledger.access.limit_versions(source, limits)
+            withdraw_pending(context)
 
 
 def withdraw_pending(context: Context) -> bool:
-    """Returns whether any were."""
-    if context.is_rehearsal or not context.ledger.access.overlay().pending:
+    """Remove revoked readers from both slots of the index, and return whether there were any."""
+    access = context.ledger.access
+    if context.is_rehearsal or not access.overlay().pending:
         return False
     with context.lock("index"):
-        overlay = context.ledger.access.overlay()
+        overlay = access.overlay()
+        context.ledger.quotes.retract_restricted(overlay)
         if reconcile(context) and (slot := context.index.live()):
             apply_overlay(context, overlay, slot, live=True)
         if slot := standby(context):  # For a moment after a switch, it still has readers.
             apply_overlay(context, overlay, slot, live=False)
-        context.ledger.access.mark_applied(overlay)
+        access.mark_applied(overlay)
     return True
 
 
 def apply_overlay(context: Context, overlay: Overlay, slot: Slot, *, live: bool) -> None:
+    """Narrow each document of a slot to the readers that both the overlay and its stored build allow."""
     if not overlay.bounds:
         return
-    compounds = context.ledger.access.compounds()
+    releases, compounds = context.ledger.releases, context.ledger.access.compounds()
+    members = releases.members(releases.build(slot.label.build))
     narrowed = {}
     for document, holding in slot.holdings().items():
         readers = overlay.bound(holding.source, document)
+        if document in members:
+            readers &= members[document].readers
         for group_ids in holding.group_ids:
             readers &= _readers_of(group_ids, compounds)
         if holding.group_ids != {readers.group_ids}:
@@ -64,7 +55,10 @@ def apply_overlay(context: Context, overlay: Overlay, slot: Slot, *, live: bool)
         context.ledger.access.define_compounds(narrowed.values())
         context.index.restrict({id: readers.group_ids for id, readers in narrowed.items()}, live=live)
         if live:
-            context.reporter.say(f"Narrowed access to {len(narrowed):,} documents in the live index.")
+            context.has_narrowed = True
+            context.reporter.say(
+                f"Narrowed access to {len(narrowed):,} documents in the live index of {context.edition}."
+            )
 
 
 def _readers_of(group_ids: tuple[str, ...], compounds: Mapping[str, Readers]) -> Readers:

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from kb_assets.model.items import Item
 from kb_assets.model.settings import Many, ProjectPath
 from kb_assets.sources.base import Source, SourceSettings
 from kb_assets.sources.website.urls import normalize
@@ -35,6 +36,9 @@ class WebSettings(SourceSettings, ABC):
     delay: Annotated[float, Field(ge=0, le=3600)] = 0.5
     timeout: Annotated[float, Field(gt=0, le=3600)] = 30.0
     retries: Annotated[int, Field(ge=0, le=10)] = 2
+
+    def place_of(self, item: Item) -> str:
+        return item.url
 
 
 class LinksSettings(WebSettings):

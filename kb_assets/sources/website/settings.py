@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, PrivateAttr, SecretStr, field_validator, model_validator
@@ -10,7 +11,8 @@ from kb_assets.model.items import Item, Outline, PathRule
 from kb_assets.model.secrets import Secret
 from kb_assets.model.settings import Many, ProjectPath
 from kb_assets.sources.base import Source, SourceSettings
-from kb_assets.sources.website.urls import normalize, path_on, resolve
+from kb_assets.sources.website.scope import Scope, folder_of
+from kb_assets.sources.website.urls import bare, normalize, path_on, resolve, split
 from kb_assets.support.globs import Patterns
 
 
@@ -58,6 +60,24 @@ class WebsiteSettings(SourceSettings):
         from kb_assets.sources.website.source import Website
 
         return Website(self)
+
+    def place_of(self, item: Item) -> str:
+        return item.url
+
+    def takes(self, place: str) -> bool:
+        path = self._scope.path(normalize(place))
+        return path is not None and self._scope.selects(path)
+
+    @cached_property
+    def _scope(self) -> Scope:
+        folder = self.declared_folder or folder_of(self.url)
+        return Scope(split(self.url)[0], folder, self.include, self.exclude)
+
+    @property
+    def declared_folder(self) -> str | None:
+        """`scope`, as a path that ends in a slash."""
+        address = resolve(self.url, self.scope) if self.scope else None
+        return address and bare(split(address)[1]).rstrip("/") + "/"
 
     def orphans(self, items: Iterable[Item]) -> set[str]:
         from kb_assets.sources.website.pages import unlinked
