@@ -122,6 +122,14 @@ class Index(ABC):
         """Whether the slot is defined as `reset` would define it today."""
         return True
 
+    def damage(self, slot: Slot) -> str | None:
+        """Return why the slot cannot be searched, if writing it again would cure that."""
+        return None
+
+    def discard(self) -> bool:
+        """Delete an index that cannot even be opened, if it can only be ours. Return whether it was."""
+        return False
+
     @abstractmethod
     def reset(self, label: Label, build: Build) -> None:
         """Make the standby slot an empty one, fit for this build's vectors."""

@@ -27,6 +27,17 @@ _VECTORS = _query(tables.vectors, "text", "data", "model")
 _EMBEDDED = _query(tables.vectors, "text", "model", "model")
 
 
+class Failure(msgspec.Struct, frozen=True):
+    """Stored in place of a result, so that content which cannot be read is not tried by every run."""
+
+    cause: str
+
+
+def failures_of(recipe: str) -> str:
+    """Return the recipe under which this one's failures are stored, by the same inputs as its results."""
+    return f"failed:{recipe}"
+
+
 class ResultStore:
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -1,5 +1,6 @@
 """The ledger as a file in the state folder, for one machine."""
 
+import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,12 @@ from kb_assets.ledger.database import Database
 from kb_assets.model.errors import StoreError
 
 _BUSY_SECONDS = 120
+_CANNOT_WRITE = ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_FULL")
+
+
+class _ReadOnly(sqlite3.Connection):
+    modified: int
+    """When the database's file had last changed, as this was opened."""
 
 
 class Sqlite(Database):
@@ -21,14 +28,47 @@ class Sqlite(Database):
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        super().__init__(
-            create_engine(
-                URL.create("sqlite", database=str(path)),
-                # With no isolation level the driver begins no transactions, and `writing` begins its own.
-                connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
-                hide_parameters=True,
-            )
-        )
+        self._log = path.with_name(f"{path.name}-wal")
+        url = URL.create("sqlite", database=str(path))
+        super().__init__(create_engine(url, creator=self._connect, hide_parameters=True))
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with super().reading() as connection:
+            opened = connection.connection.dbapi_connection
+            try:
+                yield connection
+            finally:
+                if isinstance(opened, _ReadOnly):
+                    connection.invalidate()  # It would never see a later change.
+        if isinstance(opened, _ReadOnly) and opened.modified != self._path.stat().st_mtime_ns:
+            raise StoreError(f"The ledger {self._path} changed while it was read. Run the command again.")
+
+    def _connect(self) -> sqlite3.Connection:
+        """Connect as usual or, where the folder is read-only or the disk is full, in a way that writes nothing.
+
+        Even to read, SQLite usually makes two files beside the database, through which it locks.
+        """
+        # With no isolation level the driver begins no transactions, and `writing` begins its own.
+        connection = sqlite3.connect(self._path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        try:
+            connection.execute("PRAGMA schema_version")
+        except sqlite3.DatabaseError as error:
+            connection.close()
+            if not error.sqlite_errorname.startswith(_CANNOT_WRITE):
+                raise
+            return self._connect_read_only()
+        return connection
+
+    def _connect_read_only(self) -> "_ReadOnly":
+        modified = self._path.stat().st_mtime_ns
+        has_log = self._log.exists() and self._log.stat().st_size > 0
+        # With no log, the file holds everything. `reading` notices if a writer then changes it.
+        mode = "mode=ro&readonly_shm=1" if has_log else "immutable=1"
+        uri = f"{self._path.absolute().as_uri()}?{mode}"
+        connection = sqlite3.connect(uri, _BUSY_SECONDS, isolation_level=None, factory=_ReadOnly, uri=True)
+        connection.modified = modified
+        return connection
 
     @contextmanager
     def lock(self, name: str, on_wait: Callable[[], None], *, shared: bool) -> Iterator[None]:

@@ -1,14 +1,17 @@
 """Runs a shard's tasks on all cores, storing results as they come so that a kill loses little."""
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
+from kb_assets.ledger.results import Failure, failures_of
 from kb_assets.model.errors import ItemError
 from kb_assets.model.payloads import Payload
 from kb_assets.stages.context import Context
 from kb_assets.stages.sharded import Done, by_work
 from kb_assets.support.batches import batched
 from kb_assets.support.cores import cores
+from kb_assets.support.failures import ContentError
 from kb_assets.support.threads import map_ahead
 
 T = TypeVar("T")
@@ -28,22 +31,44 @@ def divide(context: Context, tasks: Mapping[Key, T], sizes: Mapping[Key, int]) -
     return [{key: tasks[key] for key in keys} for keys in by_work(context, work, _BYTES_PER_SHARD)]
 
 
+def known_failures(context: Context, keys: Iterable[Key]) -> dict[Key, str]:
+    """Return the cause for each of these tasks that has failed on its content, and so would fail again."""
+    if context.replay or context.full:
+        return {}
+    inputs = defaultdict(list)
+    for recipe, input in keys:
+        inputs[recipe].append(input)
+    return {
+        (recipe, input): failure.cause
+        for recipe in inputs
+        for input, failure in context.ledger.results.find(
+            failures_of(recipe), inputs[recipe], Failure
+        ).items()
+    }
+
+
 def compute(
     context: Context, tasks: Mapping[Key, T], do: Callable[[T], tuple[object, Payload | None]]
 ) -> Done:
-    done = Done()
+    """Store each task's result. A task that fails is named in `failures`, and does not stop the others."""
+    known = known_failures(context, tasks)
+    done = Done({input: cause for (_, input), cause in known.items()})
+    context.reporter.advance(len(known))
 
     def attempt(key: Key) -> tuple[Key, object, Payload | None]:
+        recipe, input = key
         try:
             return key, *do(tasks[key])
         except ItemError as cause:
-            done.failures[key[1]] = str(cause)
-            return key, None, None
+            done.failures[input] = str(cause)
+            failure = Failure(str(cause)) if isinstance(cause, ContentError) else None
+            return (failures_of(recipe), input), failure, None
         finally:
             context.reporter.advance()
 
-    for batch in batched(map_ahead(attempt, tasks, cores()), _STORE_EVERY):
+    untried = (key for key in tasks if key not in known)
+    for batch in batched(map_ahead(attempt, untried, cores()), _STORE_EVERY):
         results = {key: result for key, result, _ in batch if result is not None}
         context.ledger.results.store(results, [payload for *_, payload in batch if payload])
-        done.figures["computed"] += len(results)
+        done.figures["computed"] += sum(key in tasks for key in results)
     return done

@@ -22,6 +22,7 @@ from kb_assets.stages.context import Context
 from kb_assets.stages.readings import StoredReadings
 from kb_assets.support.batches import batched
 from kb_assets.support.cores import cores
+from kb_assets.support.failures import blaming_content
 from kb_assets.support.workers import Workers
 
 R = TypeVar("R")
@@ -31,6 +32,7 @@ Read = Callable[[Scan, Sequence[int]], dict[str, Reading]]
 
 AWAITS_OCR = "is not read until OCR is paid for"
 
+_clean = partial(blaming_content, tasks.clean)
 _turns: "WeakValueDictionary[str, threading.Lock]" = WeakValueDictionary()
 _taking_turns = threading.Lock()
 
@@ -55,7 +57,7 @@ def convert(
     stored = StoredReadings(context.ledger.results, engine, ref.sha256)
     read = partial(paid_ocr.read, context, engine, stored) if isinstance(engine, PaidOcrSettings) else None
     with _turn(ref.sha256):
-        return with_ocr(context.workers, tasks.clean, job, stored, read)
+        return with_ocr(context.workers, _clean, job, stored, read)
 
 
 def convert_unpaid(
@@ -71,14 +73,14 @@ def convert_unpaid(
     engine, unread = settings.ocr, list[int]()
     stored = StoredReadings(context.ledger.results, engine, hashlib.sha256(capture.data).hexdigest())
     if not isinstance(engine, PaidOcrSettings):
-        return Unpaid(*with_ocr(context.workers, tasks.clean, job, stored), 0)
+        return Unpaid(*with_ocr(context.workers, _clean, job, stored), 0)
 
     def count(scan: Scan, pages: Sequence[int]) -> dict[str, Reading]:
         unread.append(engine.billed_pages(scan, pages))
         return {scan.key(page): () for page in pages}
 
     try:
-        cleaned, payload = with_ocr(context.workers, tasks.clean, job, stored, count)
+        cleaned, payload = with_ocr(context.workers, _clean, job, stored, count)
     except ItemError:
         if not unread:
             raise

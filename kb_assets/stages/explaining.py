@@ -10,7 +10,7 @@ from kb_assets.model.chunks import ChunkSet
 from kb_assets.model.items import Item
 from kb_assets.model.snapshots import CaptureRef, Record, document_id
 from kb_assets.stages.context import Context
-from kb_assets.stages.locating import locate
+from kb_assets.stages.locating import locate, locate_by_ending
 from kb_assets.stages.slots import servable
 from kb_assets.stages.standing import standing
 
@@ -42,7 +42,7 @@ class Explanation(Struct, rename="camel"):
 
 
 def explain(context: Context, target: str) -> Iterator[Explanation]:
-    found = locate([context], target)
+    found = locate([context], target) or locate_by_ending(context, target)
     for _, source, item in found:
         yield _explain(context, source, item)
     if not found:

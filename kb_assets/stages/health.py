@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 
+import numpy as np
 from msgspec import Struct
 
 from kb_assets.cleaning.ocr.base import PaidOcrSettings
-from kb_assets.model.errors import CredentialsError, KbError
+from kb_assets.indexes.base import Query
+from kb_assets.model.errors import CredentialsError, KbError, StoreError
+from kb_assets.model.readers import EVERYONE
 from kb_assets.stages.context import Context
-from kb_assets.stages.slots import check_ownership
+from kb_assets.stages.slots import check_ownership, reconcile
 
 
 class Health(Struct, rename="camel"):
@@ -29,7 +32,7 @@ def check_all(context: Context) -> Iterator[Health]:
     for name, source in edition.sources.items():
         if isinstance(source.cleaning.ocr, PaidOcrSettings):
             checks[f"ocr of {name}"] = source.cleaning.ocr.check
-    for part, check in (checks | _services(context)).items():
+    for part, check in (checks | _services(context) | {"index": partial(_check_index, context)}).items():
         try:
             check()
         except KbError as error:
@@ -44,6 +47,7 @@ def obstacle(context: Context) -> KbError | None:
     if not (context.services_checked or context.is_rehearsal):
         context.services_checked = True
         try:
+            _repair_index(context)
             for check in _services(context).values():
                 check()
             context.ledger.settle_captures(refetching=context.full)
@@ -60,6 +64,29 @@ def _services(context: Context) -> dict[str, Callable[[], None]]:
     if context.edition.storage.captures:
         checks["captures"] = lambda: context.ledger.captures.check()
     return checks
+
+
+def _check_index(context: Context) -> None:
+    """Search the live release as a reader would, but with a made-up vector, which costs nothing."""
+    check_ownership(context)
+    live, slot = context.ledger.releases.live(), context.index.live()
+    if live is None or live.build.written_to != context.edition.index.kind:
+        return
+    if slot is None:
+        raise StoreError(f"The index of release {live.number} is gone. `kb refresh` writes it again.")
+    if damage := context.index.damage(slot):
+        raise StoreError(damage)
+    build = context.ledger.releases.build(slot.label.build) or live.build
+    slot.search(Query("health", np.ones(build.dimension, np.float32), [EVERYONE], 1))
+
+
+def _repair_index(context: Context) -> None:
+    """Write the index again if it cannot be opened. Lesser damage is found, and repaired, at `_index`."""
+    try:
+        context.index.live()
+    except StoreError:
+        with context.lock("index"):
+            reconcile(context)
 
 
 def _check_source(context: Context, name: str) -> None:

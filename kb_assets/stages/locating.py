@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from kb_assets.model.items import Item
+from kb_assets.model.questions import Question
 from kb_assets.stages.context import Context
 
 
@@ -35,6 +36,12 @@ def locate(contexts: Collection[Context], target: str) -> list[Located]:
         each for context in contexts for each in _known(context) if any(fits(each.item) for fits in readings)
     ]
     return next(filter(None, ([each for each in near if fits(each.item)] for fits in readings)), [])
+
+
+def locate_by_ending(context: Context, ending: str) -> list[Located]:
+    """Return the items whose address ends so, as a question's `expect` finds them. Too loose for a purge."""
+    question = Question("", (ending,))
+    return [each for each in _known(context) if question.is_answered_by(each.item.url)]
 
 
 def spelling(url: str) -> str:

@@ -19,14 +19,34 @@ _ROWS_PER_REPORT = 100
 
 
 def reconcile(context: Context) -> Release | None:
-    """The live release, as the index has it: a kill can fall between a switch and the ledger's record of it."""
-    releases, slot = context.ledger.releases, _ours(context, context.index.live())
-    if slot is None and (live := releases.live()) and live.build.written_to == context.edition.index.kind:
-        context.reporter.say(f"The index is gone, so release {live.number} is written again from the ledger.")
-        restage(context, live.build)
-        context.index.switch()
-        return releases.settle(live.build.id)
-    return releases.settle(slot.label.build if slot else None)
+    """Return the live release, and write it again from the ledger if the index is gone or damaged.
+
+    The index says which release it is, since a kill can fall between a switch and the ledger's record of it.
+    """
+    releases = context.ledger.releases
+    try:
+        found = context.index.live()
+    except StoreError:
+        if not context.index.discard():
+            raise
+        found = None
+    slot = _ours(context, found)
+    if slot is None:
+        live = releases.live()
+        if live and live.build.written_to == context.edition.index.kind:
+            return _rebuild(context, live, "gone")
+        return releases.settle(None)
+    live = releases.settle(slot.label.build)
+    if live and context.index.damage(slot):
+        return _rebuild(context, live, "damaged")
+    return live
+
+
+def _rebuild(context: Context, live: Release, state: str) -> Release | None:
+    context.reporter.say(f"The index is {state}, so release {live.number} is written again from the ledger.")
+    restage(context, live.build)
+    context.index.switch()
+    return context.ledger.releases.settle(live.build.id)
 
 
 def check_ownership(context: Context) -> None:
@@ -36,7 +56,9 @@ def check_ownership(context: Context) -> None:
 
 
 def standby(context: Context) -> Slot | None:
-    return _ours(context, context.index.standby())
+    """Return the standby slot, unless it has to be written from nothing."""
+    slot = _ours(context, context.index.standby())
+    return None if slot is None or context.index.damage(slot) else slot
 
 
 def mirror(context: Context, live: Build) -> None:

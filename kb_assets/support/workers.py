@@ -19,6 +19,7 @@ from typing import Any, ParamSpec, TypeVar
 from kb_assets.model.errors import ItemError, KbError, Skip
 from kb_assets.model.limits import MAX_SECONDS_PER_ITEM
 from kb_assets.support.collector import collecting_seldom
+from kb_assets.support.failures import unparsed
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -88,7 +89,7 @@ def _serve() -> None:
         except (KbError, Skip) as error:
             result = error
         except Exception as error:
-            result = ItemError(f"could not be parsed ({type(error).__name__}: {error})")
+            result = ItemError(unparsed(error))
         faulthandler.cancel_dump_traceback_later()
         pickle.dump(result, replies)
         replies.flush()

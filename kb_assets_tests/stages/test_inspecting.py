@@ -99,3 +99,18 @@ def test_what_a_change_feed_missed_is_found_by_a_reconciliation_that_fetches_not
     assert (project.items(), vault.state["fetched"]) == ({"a"}, ["a", "b"])
     project.refresh("--full")
     assert vault.state["fetched"] == ["a", "b", "a"]
+
+
+def test_explain_finds_a_page_by_the_end_of_its_address_and_purge_does_not(project):
+    pages = {
+        "guide/topics/email.md": "# Email\n\nMail is sent at noon.",
+        "guide/topics/bulk-email.md": "# Bulk\n\nNever.",
+    }
+    project.write_all("docs", pages)
+    project.configure(embedder={"type": "hashing"})
+    project.refresh()
+    for ending in ("topics/email.md", "email.md#sending"):
+        found = project.kb("explain", "--json", ending)
+        assert (found["itemId"], found["indexed"]) == ("guide/topics/email.md", True)
+    assert project.kb("purge", "topics/email.md").code == 2
+    assert project.items() == set(pages)

@@ -49,4 +49,4 @@ class LanceSettings(IndexSettings):
 
         local = (self.path or place.state / "index") / place.knowledge_base
         folder = BlobFolder(self.storage, place.knowledge_base) if self.storage else LocalFolder(local)
-        return LanceIndex(folder, place.edition, place.locale)
+        return LanceIndex(folder, place.edition, place.locale, is_private=not (self.path or self.storage))

@@ -4,18 +4,21 @@ import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from datetime import timedelta
+from functools import cached_property
+from typing import Any
 
 import msgspec
 import pyarrow as pa
 from lancedb.index import Bitmap, IvfSq, LabelList
 from lancedb.table import Table
 
-from kb_assets.indexes.base import SEARCH_TEXT, Index, Label, Slot
+from kb_assets.indexes.base import SEARCH_TEXT, EmbedderRecord, Index, Label, Slot
 from kb_assets.indexes.lance.folders import Folder
 from kb_assets.indexes.lance.keywords import DOCUMENT_TEXT, keyword_index, with_keywords
 from kb_assets.indexes.lance.schema import of_documents, schema
 from kb_assets.indexes.lance.slot import FILTER_BATCH, LABEL_KEY, LanceSlot, explained
 from kb_assets.model.builds import Build
+from kb_assets.model.errors import StoreError
 from kb_assets.model.fields import VECTOR, Row
 from kb_assets.support.batches import batched
 
@@ -30,14 +33,20 @@ _AT_ONCE = timedelta(milliseconds=1)
 
 
 class LanceIndex(Index):
-    def __init__(self, folder: Folder, name: str, locale: str | None) -> None:
-        with explained():
-            self._database = folder.connect()
+    def __init__(self, folder: Folder, name: str, locale: str | None, *, is_private: bool = False) -> None:
+        """`is_private` says that the folder is beside the ledger, where no other project writes."""
+        self._is_private = is_private
+        self._damage: dict[int, str | None] = {}
         self._name = name
         self._locale = locale
         self._folder = folder
         self._opening = threading.Lock()
         self._live: tuple[bytes, LanceSlot] | None = None
+
+    @cached_property
+    def _database(self) -> Any:
+        """Connecting makes the folder, so it is left until something is written."""
+        return self._folder.connect()
 
     def live(self) -> Slot | None:
         with explained(), self._opening:
@@ -56,6 +65,29 @@ class LanceIndex(Index):
         with explained():
             table = self._find()
             return None if table is None else LanceSlot(table)
+
+    def suits(self, slot: Slot, embedder: EmbedderRecord) -> bool:
+        assert isinstance(slot, LanceSlot)
+        return slot.keyword_languages() <= {keyword_index(self._locale).language}
+
+    def damage(self, slot: Slot) -> str | None:
+        assert isinstance(slot, LanceSlot)
+        if slot.version not in self._damage:
+            try:
+                slot.exercise()
+                self._damage[slot.version] = None
+            except StoreError as error:
+                self._damage[slot.version] = str(error)
+        return self._damage[slot.version]
+
+    @explained()
+    def discard(self) -> bool:
+        if not self._is_private:
+            return False
+        self._database.drop_table(self._name)
+        del self._database  # Its caches would confuse the new table with the old.
+        self._damage.clear()
+        return True
 
     @explained()
     def reset(self, label: Label, build: Build) -> None:

@@ -32,14 +32,15 @@ def explained() -> Iterator[None]:
         yield
     except (OSError, RuntimeError, ValueError) as error:
         raise StoreError(
-            f"LanceDB failed: {error}\nCheck the disk. If the index is damaged, delete its folder: "
-            "`kb refresh` rebuilds it from the ledger."
+            f"LanceDB failed: {error}\nCheck the disk. `kb refresh` rebuilds a damaged index from the ledger; "
+            "if it fails too, first delete its folder."
         ) from error
 
 
 class LanceSlot(Slot):
     def __init__(self, table: Table) -> None:
         self._table = table
+        self.version: int = table.version
         stored = (table.schema.field("id").metadata or {}).get(LABEL_KEY.encode())
         self.label = msgspec.json.decode(stored, type=Label) if stored else Label("", None, "")
 
@@ -90,6 +91,21 @@ class LanceSlot(Slot):
         with explained():
             batches = self._table.search().where(condition).select(["version"]).to_batches()
             return {name for batch in batches for name in batch["version"].flatten().unique().to_pylist()}
+
+    def keyword_languages(self) -> set[str]:
+        """Return the languages whose stemmers the keyword indexes were made with."""
+        with explained():
+            indices: Any = self._table.list_indices()
+            return {each.index_details["language"] for each in indices if each.index_type == "FTS"}
+
+    def exercise(self) -> None:
+        """Open every data file and index as a search would, and raise `StoreError` if one cannot be read."""
+        with explained():
+            if not len(self._small_fields) or self.label.build is None:
+                return  # One that is half written has no indexes yet.
+            dimension = self._table.schema.field(VECTOR).type.list_size
+            (row,) = self._table.search().select(["content", "groupIds"]).limit(1).to_list()
+        self.search(Query(row["content"][:200], np.ones(dimension, np.float32), row["groupIds"], 1))
 
     @cached_property
     def _small_fields(self) -> pa.Table:

@@ -1,0 +1,47 @@
+"""Tells a failure that the same input would meet again from one whose cause can pass."""
+
+import subprocess
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from kb_assets.model.errors import ItemError, KbError, Skip
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_PASSING = (MemoryError, TimeoutError, ConnectionError, ImportError, subprocess.SubprocessError)
+
+
+class ContentError(ItemError):
+    """An item's own content makes it fail, so the same code would fail on it again."""
+
+
+def blaming_content(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+    """Call a function of the content alone, and raise its failure as a `ContentError` unless it can pass."""
+    try:
+        return function(*args, **kwargs)
+    except ItemError as error:
+        if _can_pass(error):
+            raise
+        raise ContentError(str(error)) from None
+    except (KbError, Skip):
+        raise
+    except Exception as error:
+        if _can_pass(error):
+            raise
+        raise ContentError(unparsed(error)) from None
+
+
+def unparsed(error: Exception) -> str:
+    """Return what to say of an item whose parser raised an error that is none of ours."""
+    return f"could not be parsed ({type(error).__name__}: {error})"
+
+
+def _can_pass(error: BaseException | None) -> bool:
+    """Return whether the machine, and not the content, is behind this error or one that led to it."""
+    while error is not None:
+        # Libraries also raise OSError for a truncated image or archive, but give it no number.
+        if isinstance(error, _PASSING) or (isinstance(error, OSError) and error.errno is not None):
+            return True
+        error = error.__context__
+    return False
