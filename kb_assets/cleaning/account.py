@@ -28,8 +28,9 @@ LazyText = str | Callable[[], str]
 _WORDS_IN_PROSE = 6
 """A shorter line is a label, and no loss to speak of."""
 _LEAST_LOSS = 150
-_LEAST_WORTH = 40
-"""These two count characters, less white space."""
+"""In characters, less white space."""
+_FEWEST_WORDS = 3
+_OPENING = 500
 
 
 class Dropped(Struct, frozen=True):
@@ -59,13 +60,18 @@ class Account:
         self.unread: list[Unread] = []
         self._visible: list[LazyText] = []
         self._drops: list[_Drop] = []
+        self._own_sizes: list[int | None] = []
 
-    def add_visible(self, text: LazyText) -> None:
+    def add_visible(self, text: LazyText, *, own_size: int | None = None) -> None:
         """Add text that a person would see in the capture, with a line for each paragraph, cell or printed line.
 
         Get it in the plainest way there is, and not from the walk that makes the blocks: it is there to catch
         that walk's mistakes. Its order does not matter.
+
+        `own_size` is for a converter that knows, at no cost, how many of those characters it did not drop by a
+        sure rule. If most of them are in the document, a refresh never asks for the text.
         """
+        self._own_sizes.append(own_size)
         self._visible.append(text)
 
     def drop(self, rule: str, text: LazyText, *, is_guess: bool = False) -> None:
@@ -88,10 +94,11 @@ class Account:
         self.unread += other.unread
         self._visible += other._visible
         self._drops += other._drops
+        self._own_sizes += other._own_sizes
 
     def dropped(self, blocks: Sequence[Block]) -> list[Dropped]:
         """Each passage that a rule dropped, and then what `blocks` lack for no known reason."""
-        claimed = [Dropped(drop.rule, " ".join(_text(drop.text).split())) for drop in self._drops]
+        claimed = [Dropped(str(drop.rule), " ".join(_text(drop.text).split())) for drop in self._drops]
         accounted_for = "\n".join([to_text(blocks), *(passage.text for passage in claimed)])
         unexplained = missing_passages(self._visible_text(), accounted_for)
         return [
@@ -109,19 +116,25 @@ class Account:
         return tuple(found)
 
     def fatal_losses(self, blocks: Sequence[Block]) -> tuple[str, ...]:
-        """The losses, if they leave nothing of worth: only headings, or a few words of a long text."""
-        left = _size(to_text(block for block in blocks if not isinstance(block, Heading)))
-        if left >= _LEAST_WORTH:
-            return ()
+        """The losses, if they leave nothing of worth: only headings, or a word or two of a long text."""
+        left: list[str] = []
+        for block in blocks:
+            if not isinstance(block, Heading):
+                left += words_of(to_text([block])[:_OPENING])
+            if len(left) >= _FEWEST_WORDS:
+                return ()
         losses = self.losses(blocks)
         return losses if not left or LOST_PROSE in losses else ()
 
     def _lost_most_prose(self, blocks: Sequence[Block]) -> bool:
         if not self._visible:
             return False
-        kept, visible = to_text(blocks), self._visible_text()
+        kept = to_text(blocks)
         # Every document of a refresh is asked, so sizes settle it where they can, before words are compared.
         too_much = max(_size(kept), _LEAST_LOSS)
+        if None not in self._own_sizes and sum(filter(None, self._own_sizes)) <= len(kept) + too_much:
+            return False
+        visible = self._visible_text()
         absent = _size(visible) - _size(kept)
         if absent <= too_much:
             return False

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 # Chinese, Japanese and Thai put no spaces between words, so each of their characters counts as one.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_LONGEST_WORD = 100
 _RUN = 3
 """This many words in a row tell one passage from another."""
 
@@ -54,13 +55,29 @@ def _missing_words(words: Sequence[str], result: Sequence[str]) -> Iterator[int]
     vocabulary = set(spare)
     spare.subtract(word for word, is_matched in zip(words, in_context, strict=True) if is_matched)
     joined = {"".join(run) for length in range(2, _RUN + 1) for run in _runs(result, length)}
+    unmatched = []
     for index, word in enumerate(words):
         if in_context[index]:
             continue
         if spare[word] > 0:
             spare[word] -= 1
-        elif not (word in joined or _is_part_of_a_word(words, index, vocabulary)):
+        else:
+            unmatched.append(index)
+    for index in unmatched:
+        word = words[index]
+        if not (word in joined or _is_part_of_a_word(words, index, vocabulary) or _take_pieces(word, spare)):
             yield index
+
+
+def _take_pieces(word: str, spare: Counter[str]) -> bool:
+    """Use up spare words that together spell this one, as a line's number and its first word do."""
+    spellings: dict[int, list[str]] = {0: []}  # By how much of the word they cover.
+    for start in range(len(word) if len(word) <= _LONGEST_WORD else 0):
+        for stop in range(start + 1, len(word) + 1) if start in spellings else ():
+            if spare[word[start:stop]] > 0:
+                spellings.setdefault(stop, [*spellings[start], word[start:stop]])
+    spare.subtract(spellings.get(len(word), ()))
+    return len(word) in spellings
 
 
 def _is_part_of_a_word(words: Sequence[str], index: int, vocabulary: set[str]) -> bool:

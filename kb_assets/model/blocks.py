@@ -1,5 +1,7 @@
 """A cleaned document: typed blocks of plain text. Markdown is only ever written from these, never read back."""
 
+from collections.abc import Iterable, Sequence
+
 from msgspec import Struct
 
 from kb_assets.model.items import Metadata
@@ -88,3 +90,21 @@ def plain(text: Text) -> str:
 
 def literal(text: str) -> Text:
     return (Span(text),) if text else ()
+
+
+def check_box(is_ticked: bool) -> str:
+    return "☑" if is_ticked else "☐"
+
+
+def labelled_list(items: Iterable[tuple[str, Sequence[Block]]]) -> ListBlock:
+    """A list whose items each open with a label of their own, such as `b.` or a check box.
+
+    Markdown can only count in digits. As part of the item's text, a label reaches every chunk and publisher.
+    """
+    labelled: list[tuple[Block, ...]] = []
+    for label, blocks in items:
+        if blocks and isinstance(first := blocks[0], Paragraph):
+            labelled.append((Paragraph((Span(f"{label} "), *first.text)), *blocks[1:]))
+        else:
+            labelled.append((Paragraph(literal(label)), *blocks))
+    return ListBlock(tuple(labelled))

@@ -3,8 +3,9 @@
 import re
 from urllib.parse import unquote
 
-from kb_assets.cleaning.html.names import names
-from kb_assets.cleaning.html.tree import HEADINGS, Element
+from kb_assets.cleaning.html.names import HEADINGS, names
+from kb_assets.cleaning.html.rules import Rule
+from kb_assets.cleaning.html.tree import Element
 
 ANCHOR = "data-anchor"
 _PERMALINKS = names("""
@@ -23,7 +24,7 @@ def remove_permalink(link: Element) -> None:
     holders = (link.previous() if link.classes & _PERMALINKS else None, *link.ancestors())
     if heading := next((holder for holder in holders if holder and holder.tag in HEADINGS), None):
         heading.attrs.setdefault(ANCHOR, unquote(href.partition("#")[2]))
-    link.drop()
+    link.drop(Rule.PERMALINK)
 
 
 def _is_permalink(link: Element, href: str) -> bool:

@@ -4,8 +4,9 @@ import re
 from functools import lru_cache
 
 from kb_assets.cleaning.html.evidence import RUNNING_TEXT, has_sentence
-from kb_assets.cleaning.html.names import names
-from kb_assets.cleaning.html.tree import HEADINGS, Element
+from kb_assets.cleaning.html.names import HEADINGS, names
+from kb_assets.cleaning.html.rules import Rule
+from kb_assets.cleaning.html.tree import Element
 
 _ROLES = names("navigation banner contentinfo search dialog alertdialog menu menubar toolbar doc-toc")
 # Whole names that mean chrome even in the middle of what an author wrote.
@@ -15,7 +16,8 @@ _NAMES = names("""
     prev-next prev-next-area page-nav page-edit page-meta edit-link edit-this-page edit-page last-updated
     md-source-file md-content__button md-feedback td-page-meta feedback--title feedback--response
     rst-footer-buttons sphinxsidebar related-pages skip-link navbox catlinks printfooter mw-jump-link
-    noprint nav-panel navpath article-votes article-relatives article-more-questions
+    pre-footer language-selection dropdown-menu dropdown-panel dropdown-trigger dropdown-toggle
+    nav-panel navpath article-votes article-relatives article-more-questions
     toplang bottomlang nocontent robots-nocontent mw-indicators
 """)
 # Words in a name that mean chrome, whatever the element holds...
@@ -23,6 +25,7 @@ _SURE_WORDS = names("""
     navbar subnav topnav sidenav megamenu submenu sidebar footer masthead topbar breadcrumb breadcrumbs crumbs
     pagination pager cookie cookies consent gdpr newsletter sharedaddy comments commentlist disqus respond
     promo advert advertisement ads popup modal feedback byline copyright related trending cta subscribe signup
+    tagline slogan
 """)
 # ...and words that do unless it holds running text, since a page may also be about such things.
 _HINT_WORDS = names("""
@@ -44,7 +47,18 @@ def remove_marked(body: Element) -> None:
     """Drop what the page itself marks as chrome."""
     for element in body.descendants():
         if element.tag and _is_marked(element) and not _wraps_content(element, body):
-            element.drop()
+            element.drop(rule_for(element, Rule.NAVIGATION))
+
+
+def rule_for(element: Element, otherwise: Rule) -> Rule:
+    """The rule to drop a piece of chrome under: a more exact one, if its markup says what it is."""
+    words = _words(f"{element.get('class')} {element.get('id')}")
+    if not words.isdisjoint({"comments", "commentlist", "disqus"}):
+        return Rule.COMMENTS
+    if not words.isdisjoint({"cookie", "cookies", "consent", "gdpr"}):
+        return Rule.COOKIE_NOTICE
+    is_frame = element.tag in ("header", "footer") or element.get("role") in ("banner", "contentinfo")
+    return Rule.FOOTER if is_frame or not words.isdisjoint({"footer", "masthead"}) else otherwise
 
 
 def _is_marked(element: Element) -> bool:
@@ -54,6 +68,8 @@ def _is_marked(element: Element) -> bool:
         return False
     if element.attrs.get("role") in _ROLES:
         return True
+    if "noprint" in element.classes and not has_sentence(element):
+        return element.tag not in ("body", "code", "dt", "pre") and not element.find({"pre"})
     has_id = element.attrs.get("id") in _NAMES and _id_is_a_name(element)
     is_named = has_id or not _NAMES.isdisjoint(element.classes)
     return is_named and element.tag not in ("body", "code", "dt", "pre") and not element.find({"pre"})

@@ -26,6 +26,10 @@ _NEEDS_A_WALK = re.compile(
     + "|".join(_NOT_CODE)
     + ')[ "]'
 )
+_LABEL_TAGS = frozenset({"a", "button", "header", "figcaption", "label"})
+_LABEL_NAME = re.compile(r"lang|title|label|badge|header|toolbar|action|file-?name|copy|play|button")
+_LONGEST_LABEL = 80
+_LINE_NUMBER = re.compile(r"\s*[0-9]{1,6}\s*")
 _UNSELECTABLE = re.compile("select(?:-|: ?)none")
 _PREFORMATTED = re.compile(r"white-space:\s*pre\b")
 
@@ -37,6 +41,7 @@ _BARE = names("""
     powershell python r ruby rust scala sh shell sql swift toml ts typescript xml yaml
 """)
 _NO_LANGUAGE = frozenset({"default", "none", "plain", "plaintext", "text", "txt", "undefined", "fallback"})
+_FILE_NAME = re.compile(r"[\w./~@-]*\.[A-Za-z]\w{0,9}")
 _LANGUAGE = re.compile(r"[\w+#.-]{1,30}")
 
 
@@ -51,10 +56,59 @@ def is_listing(node: LexborNode, tag: str, classes: frozenset[str], style: str |
 def source(node: LexborNode) -> str:
     if node.tag not in ("pre", "code"):
         return _by_line(_lines(node))
+    if _labels(node):
+        node = node.css_first("code") or node
     text = _displayed(node) if _NEEDS_A_WALK.search((node.inner_html or "").lower()) else node.text()
     if "\n" not in text.strip() and node.css_first(_LINES) and len(lines := _lines(node)) > 1:
         return _by_line(lines)  # The style sheet, not the text, ends these lines.
     return text.strip("\n")
+
+
+def decorations(listing: LexborNode) -> str:
+    """The text in a listing that `source` leaves out: line numbers, buttons and labels."""
+    texts = [label.text() for label in _labels(listing) if not _is_decoration(label)]
+    texts += (number.text() for number in _unnamed_numbers(listing) if not _is_decoration(number))
+    pending = [*listing.iter()][::-1]
+    while pending:
+        node = pending.pop()
+        if not node.is_element_node or node.tag in ("script", "style"):
+            continue
+        if _is_decoration(node):
+            texts.append(node.text(separator=" "))
+        else:
+            pending += [*node.iter()][::-1]
+    return " ".join(texts)
+
+
+def _labels(listing: LexborNode) -> list[LexborNode]:
+    """What a theme puts in a `pre` beside its one `code` element: a language, a file's name, a link to try it."""
+    labels: list[LexborNode] = []
+    holder = listing
+    while holder.tag != "code":
+        with_code = []
+        for child in holder.iter(include_text=True):
+            if child.is_element_node and (child.tag == "code" or child.css_first("code")):
+                with_code.append(child)
+            elif child.is_comment_node or not child.text().strip():
+                continue
+            elif _is_label(child):
+                labels.append(child)
+            else:
+                return []
+        if len(with_code) != 1:
+            return []
+        holder = with_code[0]
+    return labels
+
+
+def _is_label(node: LexborNode) -> bool:
+    if not node.is_element_node or len(node.text().strip()) > _LONGEST_LABEL:
+        return False
+    return node.tag in _LABEL_TAGS or bool(_LABEL_NAME.search(" ".join(_classes(node))))
+
+
+def _is_decoration(node: LexborNode) -> bool:
+    return node.tag in _NOT_CODE_TAGS or not _NOT_CODE.isdisjoint(_classes(node)) or _is_number(node)
 
 
 def _lines(listing: LexborNode) -> list[LexborNode]:
@@ -68,6 +122,7 @@ def _by_line(lines: list[LexborNode]) -> str:
 
 def _displayed(root: LexborNode) -> str:
     """The text as a browser lays it out. With no recursion, since nesting is not limited inside code."""
+    numbers = {node.mem_id for node in _unnamed_numbers(root)}
     parts = ["\n"]
     pending: list[LexborNode | None] = [*reversed([*root.iter(include_text=True)])]
     while pending:
@@ -80,11 +135,25 @@ def _displayed(root: LexborNode) -> str:
                 parts.append(text)
         elif tag == "br":
             parts.append("\n")
-        elif tag not in _NOT_CODE_TAGS and _NOT_CODE.isdisjoint(_classes(node)) and not _is_number(node):
+        elif not _is_decoration(node) and node.mem_id not in numbers:
             is_whole = tag == "code" and _NAMED.search(" ".join(_classes(node)))  # Some hold two.
             edge = [None] if tag in _LINE_TAGS or is_whole else []
             pending += [*edge, *reversed([*node.iter(include_text=True)]), *edge]
     return "".join(parts[1:])
+
+
+def _unnamed_numbers(listing: LexborNode) -> list[LexborNode]:
+    """Line numbers that are told by their shape: each line opens with a box of its own, and the boxes count up."""
+    boxes = listing.css("div > :first-child:not(:last-child)")
+    numbers = [box for box in boxes if _stands_apart(box) and _LINE_NUMBER.fullmatch(box.text())]
+    values = [int(number.text()) for number in numbers]
+    counts_up = len(values) > 1 and values == list(range(values[0], values[0] + len(values)))
+    return numbers if counts_up else []
+
+
+def _stands_apart(box: LexborNode) -> bool:
+    """A number that is part of the code is followed by more of its line."""
+    return box.tag == "div" or (box.next is not None and box.next.tag == "div")
 
 
 def _is_number(node: LexborNode) -> bool:
@@ -110,7 +179,14 @@ def language(node: LexborNode) -> str:
     for index, holder in enumerate(holders):
         if name := _named_on(holder.attributes, is_own=index < own).lower():
             return name if _LANGUAGE.fullmatch(name) and name not in _NO_LANGUAGE else ""
-    return ""
+    labels = (label.text().strip().lower() for label in _labels(node))
+    return next((label for label in labels if label in _BARE), "")
+
+
+def file_name(listing: LexborNode) -> str:
+    """The name of the file that a listing shows, if one of its labels gives it."""
+    labels = (label.text().strip() for label in _labels(listing))
+    return next(filter(_FILE_NAME.fullmatch, labels), "")
 
 
 def _named_on(attrs: dict[str, str | None], is_own: bool) -> str:

@@ -3,9 +3,10 @@
 from collections import Counter
 
 from kb_assets.cleaning.html import chrome, contents_lists, margins
-from kb_assets.cleaning.html.evidence import is_protected
-from kb_assets.cleaning.html.names import names
-from kb_assets.cleaning.html.tree import BLOCK_TAGS, HEADINGS, Element
+from kb_assets.cleaning.html.evidence import is_protected, is_safety_notice
+from kb_assets.cleaning.html.names import BLOCK_TAGS, HEADINGS, names
+from kb_assets.cleaning.html.rules import Rule
+from kb_assets.cleaning.html.tree import Element
 
 # Where generators put what the author wrote, and little else.
 _AUTHORED = names("""
@@ -36,7 +37,7 @@ def main_content(body: Element, heading: Element | None) -> tuple[Element, bool]
         if not element.size or (spared and spared.holds(element)) or not chrome.is_likely(element):
             continue
         if not any(map(element.holds, landmarks)) and not _is_content_after_all(element, article):
-            element.drop()
+            element.drop(chrome.rule_for(element, Rule.LIKELY_CHROME))
     margins.remove_around(root, article, heading if heading and heading.tag else None)
     contents_lists.remove_unnamed(root)
     marked = _sole_article(root, article) if heading else None
@@ -62,6 +63,42 @@ def _is_content_after_all(element: Element, article: Element) -> bool:
 def _trimmed(root: Element, heading: Element | None) -> Element:
     margins.remove_stock_phrases(root, heading)
     return root
+
+
+def safety_notices_above(content: Element) -> list[Element]:
+    """Those that a theme sets before the element which holds the content. They apply to the page all the same."""
+    notices: list[Element] = []
+    for element in reversed(content.preceding()):  # The innermost first.
+        if element.end > content.start or (notices and element.holds(notices[-1])):
+            continue
+        if is_safety_notice(element) and not _asks_for_scripts(element):
+            notices.append(element)
+    return notices[::-1]
+
+
+def _asks_for_scripts(element: Element) -> bool:
+    return any(word in element.text().lower() for word in ("javascript", "browser", "cookies"))
+
+
+def drop_outside(content: Element) -> None:
+    """Enter all that is around the content in the account."""
+    inner = content
+    while parent := inner.parent:
+        for sibling in parent.children:
+            if isinstance(sibling, str):
+                if not sibling.isspace():
+                    content.root.account.drop(Rule.OUTSIDE, sibling, is_guess=True)
+            elif sibling is not inner and sibling.size:
+                _drop_outsider(sibling)
+        inner = parent
+
+
+def _drop_outsider(element: Element) -> None:
+    """A footer or the comments inside it go by their own names, so that they do not count as the page's prose."""
+    for part in (element, *element.descendants()) if element.prose > element.linked else ():
+        if part.prose and (rule := chrome.rule_for(part, Rule.OUTSIDE)) is not Rule.OUTSIDE:
+            part.drop(rule)
+    element.drop(chrome.rule_for(element, Rule.OUTSIDE))
 
 
 def common_ancestor(elements: list[Element]) -> Element:

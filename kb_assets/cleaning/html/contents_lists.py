@@ -1,7 +1,8 @@
 """Tables of contents, and the panels that themes build around them."""
 
-from kb_assets.cleaning.html.evidence import RUNNING_TEXT
+from kb_assets.cleaning.html.evidence import RUNNING_TEXT, has_sentence
 from kb_assets.cleaning.html.names import names
+from kb_assets.cleaning.html.rules import Rule
 from kb_assets.cleaning.html.tree import Element
 
 _NAMES = names("toc table-of-contents tableofcontents markdown-toc theme-doc-toc-mobile vector-toc")
@@ -25,6 +26,9 @@ def _is_named(element: Element) -> bool:
 def _leads_within(element: Element) -> bool:
     if element.tag not in ("ul", "ol") or element.linked <= 4 * element.prose:
         return False
+    before = element.previous()
+    if before and before.tag == "p" and before.text().endswith(":") and has_sentence(before):
+        return False  # The list completes the author's sentence.
     links = [link.get("href") for link in element.descendants() if link.tag == "a" and link.linked]
     return len(links) > 2 and all(href.startswith("#") and len(href) > 1 for href in links)
 
@@ -38,7 +42,7 @@ def _remove(lists: list[Element], root: Element) -> None:
             else:
                 refused.add(parent)
         if not panel.find({"pre", "main"}):
-            panel.drop()
+            panel.drop(Rule.CONTENTS)
 
 
 def _is_panel(element: Element, root: Element) -> bool:

@@ -3,14 +3,16 @@
 import re
 
 from kb_assets.cleaning.html import anchors, code, icons, roles, tabs
-from kb_assets.cleaning.html.names import names
-from kb_assets.cleaning.html.tree import HEADINGS, Element
+from kb_assets.cleaning.html.names import HEADINGS, names
+from kb_assets.cleaning.html.rules import Rule
+from kb_assets.cleaning.html.tree import Element
 
 _CONTROLS = names("""
     material-icons material-symbols-outlined material-icons-outlined copybutton copy-button copy-code
     mw-editsection mathjax_preview viewcode-link mw-cite-backlink ttc
 """)
 _FOR_SCREEN_READERS = names("sr-only visually-hidden visuallyhidden screen-reader-text screen-reader-only")
+_LANGUAGE_BADGES = names("lang language language-name language-id language-label code-lang code-language")
 _UNSEEN = re.compile(r"display:\s*none|visibility:\s*hidden", re.IGNORECASE)
 _UNFOLDS = re.compile(
     r"accordion|collaps|answer|faq|expand|toggle|spoiler|panel|\btab|drop(?:downbody|text)", re.IGNORECASE
@@ -31,14 +33,14 @@ def remove_controls(root: Element) -> None:
         if tag == "a":
             anchors.remove_permalink(element)
         elif tag == "noscript" and element.size < _LONGEST_NOTICE:
-            element.drop()
+            element.drop(Rule.FALLBACK)
         if tag == "button":
             if _is_lead_in(element):
                 unfolded.update(element.get("aria-controls").split())
             elif not _is_a_word(element):
-                element.drop()
-        if element.attrs and _is_control(element) and element.get("id") not in unfolded:
-            element.drop()
+                element.drop(Rule.BUTTON)
+        if element.attrs and (rule := _rule_against(element)) and element.get("id") not in unfolded:
+            element.drop(rule)
 
 
 def _is_lead_in(button: Element) -> bool:
@@ -68,23 +70,34 @@ def _is_in_a_sentence(element: Element) -> bool:
     )
 
 
-def _is_control(element: Element) -> bool:
+def _rule_against(element: Element) -> Rule | None:
+    """Why the element is not text to read, or None if it is."""
     attrs, classes = element.attrs, element.classes
     if classes:
         if not _CONTROLS.isdisjoint(classes):
-            return not (_stands_for_an_icon(element) and element.text() in icons.NAMES)
+            return None if _stands_for_an_icon(element) and element.text() in icons.NAMES else Rule.BUTTON
         if not _FOR_SCREEN_READERS.isdisjoint(classes):
-            return not _stands_for_an_icon(element)
+            is_meant = element.text().lower() in icons.STATES or _stands_for_an_icon(element)
+            return None if is_meant else Rule.SCREEN_READER
         if not code.GUTTERS.isdisjoint(classes) and _LINE_NUMBERS.fullmatch(element.raw_text()):
-            return True
-        if "lang" in classes and (listing := element.next()) and listing.tag == "pre":
-            return True
+            return Rule.CODE_DECORATION
+        if not _LANGUAGE_BADGES.isdisjoint(classes) and _names_a_listing(element):
+            return Rule.CODE_DECORATION
     is_hidden = (
         ("hidden" in attrs and attrs["hidden"] != "until-found")
         or attrs.get("aria-hidden") == "true"
         or ("style" in attrs and _UNSEEN.search(element.get("style")))
     )
-    return bool(is_hidden) and not _can_be_shown(element)
+    return Rule.HIDDEN if is_hidden and not _can_be_shown(element) else None
+
+
+def _names_a_listing(badge: Element) -> bool:
+    """Whether code follows it, or follows the bar that it is in."""
+    bar = badge.parent if badge.parent and badge.parent.tag == "div" and not badge.next() else badge
+    listing = bar.next()
+    if listing is None or listing.tag != "pre":
+        return False
+    return "lang" in badge.classes or badge.text().lower() == listing.get("lang")
 
 
 def _stands_for_an_icon(element: Element) -> bool:

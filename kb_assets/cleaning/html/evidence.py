@@ -1,30 +1,79 @@
 """Signs that an element is content, which outweigh signs that it is chrome."""
 
 import re
+from collections.abc import Iterator
 
 from kb_assets.cleaning.html import admonitions, tabs
-from kb_assets.cleaning.html.tree import BLOCK_TAGS, Element
+from kb_assets.cleaning.html.names import BLOCK_TAGS
+from kb_assets.cleaning.html.tree import Element
 
 RUNNING_TEXT = 200
 """This many characters outside links are text to read, whatever their punctuation."""
 
+SIGNAL_WORDS = (
+    "danger|warning|caution|gefahr|warnung|vorsicht|achtung|avertissement|peligro|advertencia|警告|危険|危险"
+)
+"""What safety notices open with."""
+
+_SIGNAL = re.compile(rf"\W{{0,4}}(?:{SIGNAL_WORDS.upper()})\b|\W{{0,4}}(?i:{SIGNAL_WORDS}) ?[:：!]")
+_FACT = re.compile(r"(?!(?:Next|Prev|Previous|Up) ?:).{2,80}\S ?[:：] ?link\W*")
+_LONGEST_SIGNAL = 15
+_LONGEST_NOTICE = 1_000
 _SENTENCE = re.compile(r"\S \S+ .*\w[)\"”’]?(?:[.!?](?: |$)|:$)|\w{4}[。！？]")
 
 
 def is_protected(element: Element) -> bool:
     """Code, a table of data, a tab and a warning are content wherever they stand."""
     return any(
-        inner.tag in ("pre", "th") or tabs.LABEL in inner.attrs or admonitions.kind_of(inner)
+        inner.tag in ("pre", "th")
+        or tabs.LABEL in inner.attrs
+        or admonitions.kind_of(inner)
+        or is_safety_notice(inner)
         for inner in (element, *element.descendants())
     )
+
+
+def is_safety_notice(element: Element) -> bool:
+    """A block that opens with "DANGER" or "Warning:", and goes on to say what of."""
+    if element.tag not in BLOCK_TAGS or not element.linked < element.prose < _LONGEST_NOTICE:
+        return False
+    return _SIGNAL.match(_opening(element)) is not None and len(element.text()) > _LONGEST_SIGNAL
+
+
+def _opening(element: Element) -> str:
+    """The first few pieces of its text, which is all that most blocks need to be asked."""
+    text = ""
+    for child in element.children:
+        text += (
+            child.lstrip() if isinstance(child, str) else _opening(child) + " " * (child.tag in BLOCK_TAGS)
+        )
+        if len(text := text.lstrip()) > _LONGEST_SIGNAL:
+            break
+    return text
 
 
 def has_sentence(element: Element) -> bool:
     if element.prose >= RUNNING_TEXT and element.prose > element.linked:
         return True
-    blocks = (element, *(inner for inner in element.descendants() if inner.tag in BLOCK_TAGS))
-    lines = (" ".join(_unlinked_text(block).split()) for block in blocks if block.prose > 5)
-    return any(_SENTENCE.search(line[:RUNNING_TEXT]) for line in lines)
+    return any(map(is_sentence, unlinked_lines(element)))
+
+
+def is_sentence(line: str) -> bool:
+    return _SENTENCE.search(line[:RUNNING_TEXT]) is not None
+
+
+def unlinked_lines(element: Element) -> Iterator[str]:
+    """The line of each block in the element, with the word "link" in place of each link."""
+    for block in (element, *element.descendants()):
+        if block.prose > 2 and (block is element or block.tag in BLOCK_TAGS):
+            yield " ".join(_unlinked_text(block).split())
+
+
+def lists_facts(element: Element) -> bool:
+    """Whether most of its links are values that follow a label, as in "Payroll: pay.example.com"."""
+    links = sum(1 for inner in element.descendants() if inner.tag == "a" and inner.linked)
+    facts = sum(1 for line in unlinked_lines(element) if _FACT.fullmatch(line))
+    return facts > 2 and 2 * facts > links
 
 
 def _unlinked_text(element: Element) -> str:

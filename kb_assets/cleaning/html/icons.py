@@ -10,6 +10,9 @@ SIGNS = frozenset("✓✔✅✗✘✕❌→›>")
 NAMES = names("check check_circle done close cancel")
 """In an icon font that draws a word as its picture."""
 
+STATES = names("deprecated obsolete experimental non-standard required")
+"""Icons that are labelled so change what the text beside them means."""
+
 _TICK = re.compile(r"\b(?:fa|bi|icon|lucide|octicon|mdi)-(?:(?:circle-|square-)?check(?:mark)?|tick)\b")
 _CROSS = re.compile(r"\b(?:fa|bi|icon|lucide|octicon|mdi)-(?:circle-|square-)?(?:times|xmark|x|cross)\b")
 

@@ -9,6 +9,8 @@ from kb_assets.model.blocks import Span, Text
 
 BREAK = "\0"
 """Stands for `br` until white space is collapsed. The parser lets no such character through."""
+END_OF_MARK = "\x01"
+"""Follows a raised or lowered number. It becomes a space if a digit is next, and otherwise nothing."""
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 _AROUND_BREAK = re.compile(" ?\0 ?")
@@ -35,9 +37,19 @@ def spans(pieces: Iterable[Piece]) -> Text:
     runs: list[Piece] = []
     texts: list[str] = []
     current = PLAIN
+    follows_mark = False
     for text, style in pieces:
+        if text is END_OF_MARK:
+            follows_mark = True
+            continue
+        if follows_mark and text:
+            follows_mark = False
+            text = f" {text}" if text[0].isdigit() else text
         if style != current:
-            _add_run(runs, "".join(texts), current)
+            run = "".join(texts)
+            _add_run(runs, run, current)
+            if style.struck != current.struck and _would_merge(run, current, text, style):
+                _add_run(runs, " ", PLAIN)
             texts, current = [], style
         texts.append(text)
     _add_run(runs, "".join(texts), current)
@@ -47,6 +59,25 @@ def spans(pieces: Iterable[Piece]) -> Text:
             runs.append((text, style))
             break
     return tuple([Span(text, *style) for text, style in runs])
+
+
+def _would_merge(before: str, before_style: Style, after: str, after_style: Style) -> bool:
+    """Whether struck-out text touches live text, as an old price does the new one.
+
+    With no space between them, they would read as one number, and Markdown could not show which is struck.
+    """
+    if (
+        not before
+        or not after
+        or before[-1].isspace()
+        or after[0].isspace()
+        or BREAK in (before[-1], after[0])
+    ):
+        return False
+    if before_style._replace(struck=False) != PLAIN or after_style._replace(struck=False) != PLAIN:
+        return True
+    is_in_a_word = before[-1].isalpha() and after[0].isalpha()
+    return not (is_in_a_word or after[0] in ".,;:!?)" or before[-1] == "(")
 
 
 def _add_run(runs: list[Piece], raw: str, style: Style) -> None:

@@ -11,4 +11,4 @@ def _convert(job: Job) -> Document:
     return html.CONVERTER.convert(replace(job, template=Template()))
 
 
-CONVERTER = Converter(_convert, version=html.CONVERTER.version)
+CONVERTER = Converter(_convert)

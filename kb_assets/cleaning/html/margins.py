@@ -2,9 +2,11 @@
 
 import re
 
-from kb_assets.cleaning.html.evidence import has_sentence, is_protected
-from kb_assets.cleaning.html.names import names
-from kb_assets.cleaning.html.tree import BLOCK_TAGS, HEADINGS, Element
+from kb_assets.cleaning.html.evidence import has_sentence, is_protected, lists_facts
+from kb_assets.cleaning.html.names import BLOCK_TAGS, HEADINGS, names
+from kb_assets.cleaning.html.rules import Rule
+from kb_assets.cleaning.html.tree import Element
+from kb_assets.cleaning.html.wording import says_something_of_its_own, statements
 
 FLOW = HEADINGS | names("p pre ul ol dl blockquote figure details")
 """What authors write. Themes build with other elements."""
@@ -20,6 +22,7 @@ _STOCK_PHRASE = re.compile(
 )
 _DATELINE = re.compile(r"\W*(?:page )?last (?:updated|modified|edited)\b.{0,60}", re.IGNORECASE)
 _TURNS_PAGE = re.compile(r"\W*(?i:prev(?:ious)?|next)(?![a-z])|[«‹←]")
+_REFERENCES = re.compile(r"see also|further reading|references|next steps", re.IGNORECASE)
 _LONGEST_PHRASE = 200
 _EDGE = 40
 _LONGEST_LABEL = 60
@@ -35,23 +38,25 @@ def remove_around(root: Element, article: Element, heading: Element | None) -> N
                 continue
             is_above = heading is not None and sibling.start < heading.start
             if is_above and is_beside and _is_announcement(sibling, article):
-                sibling.drop()
+                sibling.drop(Rule.ANNOUNCEMENT)
             elif is_above:
                 _remove_links(sibling, labels_too=is_beside and sibling.tag not in FLOW)
-            elif is_beside and sibling.tag not in FLOW and not _is_alike(sibling, inner):
+            elif is_beside and sibling.tag not in FLOW and not _continues(sibling, inner):
                 _remove_links(sibling, labels_too=False)
         inner = inner.parent
 
 
 def _is_announcement(element: Element, article: Element) -> bool:
-    """Of what stands above an article: a line or two, over a long text."""
-    return (
-        element.tag not in FLOW and element.prose < min(article.prose / 10, 300) and not is_protected(element)
-    )
+    """Of what stands above an article: a line or two over a long text, in which the site talks of itself."""
+    if element.tag in FLOW or element.prose >= min(article.prose / 10, 300):
+        return False
+    return not is_protected(element) and not says_something_of_its_own(element)
 
 
-def _is_alike(one: Element, other: Element) -> bool:
-    """The next section of the same text."""
+def _continues(one: Element, other: Element) -> bool:
+    """Whether it is the next section of the same text, or the list of references that ends it."""
+    if one.tag == "section" and (heading := one.find(HEADINGS)) and _REFERENCES.fullmatch(heading.text()):
+        return True
     return (
         one.tag == other.tag and one.classes == other.classes and (bool(one.classes) or one.tag == "section")
     )
@@ -63,8 +68,10 @@ def _remove_links(element: Element, labels_too: bool) -> None:
         (element.linked > element.prose or is_label)
         and not has_sentence(element)
         and not is_protected(element)
+        and not lists_facts(element)
+        and not (element.prose > element.linked and statements(element))
     ):
-        element.drop()
+        element.drop(Rule.LINK_ROW)
     elif element.linked and element.tag not in FLOW and element.tag != "table":
         for child in element.elements():
             if child.tag in ("div", "section", "td") and not is_protected(child):
@@ -78,7 +85,7 @@ def remove_stock_phrases(root: Element, heading: Element | None) -> None:
         if not 0 < element.size < _LONGEST_PHRASE or (heading and element.holds(heading)):
             continue
         if element.tag in ("div", "p", "a", "span", "section", "h4", "h5", "h6") and _is_stock(element, root):
-            element.drop()
+            element.drop(Rule.STOCK_PHRASE)
 
 
 def _turns_page(element: Element, text: str) -> bool:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from kb_assets.cleaning.html.inline import joined
-from kb_assets.cleaning.html.tree import HEADINGS, Element
+from kb_assets.cleaning.html.names import HEADINGS
+from kb_assets.cleaning.html.tree import Element
 from kb_assets.model.blocks import (
     Block,
     Code,
@@ -156,10 +157,16 @@ def _header_depth(rows: list[Element], grid: list[_Row]) -> int:
         is_header = in_head or all(cell.element.tag == "th" for cell in filled)
         if depth and not in_head and rows[0].parent is not row.parent:
             return depth
+        if depth and _spans_the_table(cells) and not _spans_the_table(grid[depth - 1]):
+            return depth  # It names the first group of rows, and not the columns.
         if not is_header:
             is_bold = all(span.strong or span.text.isspace() for cell in filled for span in cell.text)
             return depth or int(is_bold and len(rows) > 1)
     return min(len(rows), 1)
+
+
+def _spans_the_table(cells: _Row) -> bool:
+    return len(cells) > 1 and cells[0] is not None and cells[0] is cells[-1]
 
 
 def _column_name(cells: _Row) -> Text:
@@ -175,9 +182,12 @@ def _lines(blocks: Sequence[Block]) -> Iterator[Text]:
                 yield from ((Span(line, code=True),) for line in source.split("\n") if line)
             case Quote(inner):
                 yield from _lines(inner)
-            case ListBlock(items):
-                for item in items:
-                    yield from _lines(item)
+            case ListBlock(items, start):
+                for index, item in enumerate(items):
+                    lines = list(_lines(item))
+                    if lines and start is not None:  # Text elsewhere may refer to a step by its number.
+                        lines[0] = (Span(f"{start + index}. "), *lines[0])
+                    yield from lines
             case Table(header, rows):
                 yield from (joined(row, ", ") for row in (header, *rows))
 

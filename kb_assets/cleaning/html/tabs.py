@@ -1,6 +1,7 @@
 """Tabs: move each label from the strip at the top to the start of its own panel."""
 
 from kb_assets.cleaning.html.names import names
+from kb_assets.cleaning.html.rules import Rule
 from kb_assets.cleaning.html.tree import Element
 
 LABEL = "data-tab-label"
@@ -55,7 +56,7 @@ def _label_from_strip(strip: Element) -> None:
     chosen = [label for label in labels if label.get("aria-selected") == "true"]
     if len(panels) == len(chosen) == 1:
         _move(chosen, panels)
-        strip.drop()
+        strip.drop(Rule.BUTTON)
 
 
 def _label_radio_panels(parent: Element) -> None:
@@ -97,4 +98,7 @@ def _panels_among(siblings: list[Element], count: int) -> list[Element]:
 def _move(labels: list[Element], panels: list[Element]) -> None:
     for label, panel in zip(labels, panels, strict=True):
         panel.attrs[LABEL] = label.text() if panel.size else ""
-        label.drop()
+        if panel.size:
+            label.remove()
+        else:
+            label.drop(Rule.BUTTON)

@@ -1,22 +1,26 @@
 """Learning what a site repeats around its content.
 
 Repetition alone never condemns an element, since sites also repeat warnings, samples and paragraphs. It
-has to stand where chrome stands as well. A template then drops only that very text, in that very place.
+has to stand where chrome stands as well, and its sentences have to be the site's talk of itself. A template
+then drops only that very text, in that very place.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.base import CleaningSettings, Template
 from kb_assets.cleaning.html import title
 from kb_assets.cleaning.html.content import common_ancestor
 from kb_assets.cleaning.html.evidence import has_sentence, is_protected
 from kb_assets.cleaning.html.margins import FLOW
+from kb_assets.cleaning.html.names import BLOCK_TAGS, HEADINGS
 from kb_assets.cleaning.html.page import Page, read_page
-from kb_assets.cleaning.html.tree import BLOCK_TAGS, HEADINGS, Element
+from kb_assets.cleaning.html.rules import Rule
+from kb_assets.cleaning.html.tree import Element
+from kb_assets.cleaning.html.wording import COLOPHON, says_something_of_its_own
 from kb_assets.model.errors import ItemError
 from kb_assets.model.hashing import digest
 from kb_assets.model.items import Capture
@@ -24,7 +28,6 @@ from kb_assets.model.items import Capture
 SAMPLE = 40
 
 _LARGEST = 3_000
-_COLOPHON = re.compile(r"©|\(c\) ?\d{4}|\bcopyright\W+\d{4}|all rights reserved", re.IGNORECASE)
 _LONGEST_COLOPHON = 300
 
 
@@ -53,7 +56,7 @@ def learn(pages: Sequence[Capture], settings: CleaningSettings) -> Template:
     site_names = tuple(sorted(_TO_LEARN.among(_names(read))))
     if not {title.key(page.title) for page in read}.isdisjoint(map(title.key, site_names)):  # Wrongly titled.
         read = _read(pages, settings, site_names)
-    return Template(tuple(sorted(_chrome(read, _TO_LEARN))), site_names)
+    return Template(tuple(sorted(_chrome(read, _TO_LEARN, site_names))), site_names)
 
 
 def fits(template: Template, pages: Sequence[Capture], settings: CleaningSettings) -> bool:
@@ -67,7 +70,9 @@ def fits(template: Template, pages: Sequence[Capture], settings: CleaningSetting
     )
     for page in read:
         remove_repeated(page, template)
-    missed = _TO_BE_MISSED.among(_names(read)).difference(template.site_names) or _chrome(read, _TO_BE_MISSED)
+    missed = _TO_BE_MISSED.among(_names(read)).difference(template.site_names) or _chrome(
+        read, _TO_BE_MISSED, template.site_names
+    )
     return (stays and not missed) or learn(pages, settings) == template
 
 
@@ -79,7 +84,7 @@ def remove_repeated(page: Page, template: Template) -> None:
     for element in page.content.descendants():
         is_in_place = element.tag in tags and _place(element) in places
         if is_in_place and _is_candidate(element, page) and _fingerprint(element) in template.chrome:
-            element.drop()
+            element.drop(Rule.TEMPLATE)
 
 
 def _read(pages: Sequence[Capture], settings: CleaningSettings, site_names: tuple[str, ...]) -> list[Page]:
@@ -87,7 +92,7 @@ def _read(pages: Sequence[Capture], settings: CleaningSettings, site_names: tupl
     distinct: dict[tuple[str, str], Page] = {}
     for capture in pages:
         with suppress(ItemError):  # It is reported when the page itself is cleaned.
-            page = read_page(capture, settings, site_names)
+            page = read_page(capture, settings, site_names, Account())
             distinct.setdefault((page.head.metadata.title or "", page.content.text()), page)
     return list(distinct.values())
 
@@ -98,17 +103,19 @@ def _names(pages: list[Page]) -> list[list[str]]:
     return [[name for name in (*title.parts(stated), *opening[:1]) if name] for stated, opening in identities]
 
 
-def _chrome(pages: list[Page], quorum: _Quorum) -> set[str]:
+def _chrome(pages: list[Page], quorum: _Quorum, site_names: tuple[str, ...]) -> set[str]:
     prints = [_fingerprints(page) for page in pages]
     repeated = quorum.among([found.values() for found in prints])
     votes = []
     for page, found in zip(pages, prints, strict=True):
         shared = {element for element, fingerprint in found.items() if fingerprint in repeated}
-        votes.append([found[element] for element in _misplaced(page, shared, quorum.margin)])
+        votes.append([found[element] for element in _misplaced(page, shared, quorum.margin, site_names)])
     return quorum.among(votes)
 
 
-def _misplaced(page: Page, shared: set[Element], margin: int) -> Iterator[Element]:
+def _misplaced(
+    page: Page, shared: set[Element], margin: int, site_names: tuple[str, ...]
+) -> Iterator[Element]:
     """The shared elements that stand where chrome stands."""
     own = dict(_own_text(page.content, shared))
     if not own or not shared:
@@ -126,7 +133,8 @@ def _misplaced(page: Page, shared: set[Element], margin: int) -> Iterator[Elemen
         is_above = heading is not None and element.start < heading.start
         is_outside = not page.is_delimited and (is_above or not article.holds(element))
         if is_above or is_outside or element.start > last:
-            if _is_chrome(element, is_above, is_outside, sum(own.values()) // margin):
+            looks_like_chrome = _is_chrome(element, is_above, is_outside, sum(own.values()) // margin)
+            if looks_like_chrome and not says_something_of_its_own(element, site_names):
                 judged_until = element.end
                 yield element
             elif element.tag in FLOW or element.find(HEADINGS):
@@ -136,7 +144,7 @@ def _misplaced(page: Page, shared: set[Element], margin: int) -> Iterator[Elemen
 def _is_chrome(element: Element, is_above: bool, is_outside: bool, own_size: int) -> bool:
     if any(holder.tag in FLOW or holder.tag == "td" for holder in element.ancestors()) and not is_outside:
         return False
-    if element.size < _LONGEST_COLOPHON and _COLOPHON.search(element.text()):
+    if element.size < _LONGEST_COLOPHON and COLOPHON.search(element.text()):
         return sum(inner.tag == "p" for inner in element.descendants()) < 2 or is_outside
     if not is_above and (element.tag in FLOW or element.tag in ("li", "dt", "dd", "tr")):
         return False

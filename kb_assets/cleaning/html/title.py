@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from kb_assets.cleaning.html.tree import HEADINGS, Element
+from kb_assets.cleaning.html.names import HEADINGS
+from kb_assets.cleaning.html.tree import Element
 
 _SEPARATOR = re.compile(r"( (?:[-|–—·•»«/]|::) | ?[|｜] ?)")
 _BRANDING = re.compile(r"logo|brand|(site|blog|menu|project|wiki)[-_]?(title|name)", re.IGNORECASE)

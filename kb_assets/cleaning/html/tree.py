@@ -1,24 +1,29 @@
 """A page as a small tree of our own, measured once, so that every later question about it is cheap."""
 
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, partial
 
 from selectolax.lexbor import LexborNode
 
-from kb_assets.cleaning.html import code, icons, maths
-from kb_assets.cleaning.html.names import names
-from kb_assets.cleaning.html.parsing import MAX_DEPTH, too_deep
+from kb_assets.cleaning.account import Account
+from kb_assets.cleaning.html import code, fields, icons, maths
+from kb_assets.cleaning.html.limits import MAX_DEPTH, too_deep
+from kb_assets.cleaning.html.names import BLOCK_TAGS, names
+from kb_assets.cleaning.html.rules import GUESSES, Rule
+from kb_assets.cleaning.html.styles import look_of
+from kb_assets.cleaning.html.visible import visible_text
+from kb_assets.cleaning.symbols import as_drawn, is_symbol_font
 
-HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
-BLOCK_TAGS = HEADINGS | names("""
-    address article aside blockquote body caption center dd details dialog dir div dl dt fieldset figcaption
-    figure footer form header hgroup hr legend li main menu nav ol p pre section summary table tbody td
-    tfoot th thead tr ul
-""")
 _NEVER_TEXT = names("""
     script style template svg canvas iframe embed video audio map input select textarea datalist title meta
-    link base rp rt noembed noframes
+    link base rp rt noembed noframes xml
 """)
+_RULES = {
+    "svg": Rule.DRAWING,
+    **dict.fromkeys(["select", "textarea"], Rule.FORM_FIELD),
+    **dict.fromkeys(["rp", "rt"], Rule.READING_AID),
+    **dict.fromkeys(["canvas", "iframe", "video", "audio", "map", "noembed", "noframes"], Rule.FALLBACK),
+}
 
 
 @lru_cache(maxsize=4096)
@@ -29,12 +34,24 @@ def _classes(attribute: str | None) -> frozenset[str]:
 class Element:
     """An element. `size` counts the characters under it, and `linked` those of them that are in links."""
 
-    __slots__ = ("_page", "attrs", "children", "classes", "end", "linked", "parent", "size", "start", "tag")
+    __slots__ = (
+        "_page",
+        "attrs",
+        "children",
+        "classes",
+        "end",
+        "linked",
+        "parent",
+        "size",
+        "source_tag",
+        "start",
+        "tag",
+    )
 
     def __init__(
         self, tag: str, attrs: dict[str, str | None], parent: "Element | None", page: "list[Element]"
     ) -> None:
-        self.tag = tag
+        self.tag = self.source_tag = tag
         self.attrs = attrs
         self.classes = _classes(attrs.get("class"))
         self.parent = parent
@@ -77,6 +94,10 @@ class Element:
         """The elements that open after this one has closed, and before the other."""
         return [element for element in self._page[self.end : other.start] if element.tag]
 
+    def preceding(self) -> "list[Element]":
+        """The elements that open before this one does, its ancestors among them."""
+        return [element for element in self._page[: self.start] if element.tag]
+
     def find(self, tags: frozenset[str] | set[str]) -> "Element | None":
         for index in range(self.start + 1, self.end):
             if self._page[index].tag in tags:
@@ -98,8 +119,30 @@ class Element:
     def raw_text(self) -> str:
         return "".join([child if isinstance(child, str) else child.raw_text() for child in self.children])
 
-    def drop(self) -> None:
-        """Leave an empty, nameless element in its place, which is safe in the middle of a walk."""
+    def spaced_text(self) -> str:
+        """Its text with a space around each block and link, so that their words do not run together."""
+        return _spaced_text(self.children)
+
+    @property
+    def root(self) -> "Root":
+        root = self._page[0]
+        assert isinstance(root, Root)
+        return root
+
+    def drop(self, rule: Rule) -> None:
+        """Take it out of the page, and enter its text in the account."""
+        if self.tag and self.size:
+            # A rule can only be wrong about prose: a menu is nobody's writing, wherever it was found.
+            is_guess = rule in GUESSES and self.prose > self.linked
+            self.root.account.drop(rule, partial(_spaced_text, self.children), is_guess=is_guess)
+            self.root.own_size -= 0 if is_guess else self.size
+        self.remove()
+
+    def remove(self) -> None:
+        """Take out an element whose text is kept in another place.
+
+        An empty, nameless element is left in its place, which is safe in the middle of a walk.
+        """
         if not self.tag:
             return
         for ancestor in self.ancestors():
@@ -111,14 +154,42 @@ class Element:
         self.size = self.linked = 0
 
 
-def build(nodes: Iterable[LexborNode | None]) -> Element:
+class Root(Element):
+    """The top of a tree, which holds the account of what is dropped from it."""
+
+    __slots__ = ("account", "own_size")
+
+    def __init__(self, account: Account) -> None:
+        super().__init__("body", {}, None, [])
+        self.account = account
+        self.own_size = 0
+        """The characters of the page, less those that a sure rule has dropped."""
+
+
+def _spaced_text(children: Sequence[Element | str]) -> str:
+    parts = []
+    for child in children:
+        if isinstance(child, str):
+            parts.append(child)
+        elif child.source_tag in BLOCK_TAGS or child.source_tag in ("a", "br", "button", "label"):
+            parts.append(f" {_spaced_text(child.children)} ")
+        else:
+            parts.append(_spaced_text(child.children))
+    return "".join(parts)
+
+
+def build(nodes: Iterable[LexborNode | None], account: Account) -> Root:
     """The nodes under one root. Code becomes a `pre`, and a formula a `math`, that hold only their source."""
-    root = Element("body", {}, None, [])
-    _fill(root, filter(None, nodes), 0)
+    root = Root(account)
+    _fill(root, filter(None, nodes), 0, account, None)
+    root.own_size = root.size
     return root
 
 
-def _fill(parent: Element, nodes: Iterator[LexborNode], depth: int) -> None:
+def _fill(
+    parent: Element, nodes: Iterator[LexborNode], depth: int, account: Account, font: str | None
+) -> None:
+    """Add the nodes to their parent. `font` is the symbol font that they are set in, if they are."""
     if depth > MAX_DEPTH:
         raise too_deep()
     children, page = parent.children, parent._page
@@ -127,32 +198,58 @@ def _fill(parent: Element, nodes: Iterator[LexborNode], depth: int) -> None:
         tag = node.tag
         if tag == "-text":
             text = node.text_content or ""
-            children.append(text)
+            children.append(as_drawn(text, font) if font else text)
             size += len(text.strip())
             continue
-        if (
-            not tag
-            or tag[0] == "-"
-            or (tag in _NEVER_TEXT and not (tag == "script" and maths.is_script(node)))
-        ):
+        if not tag or tag[0] == "-":
+            continue
+        if tag in _NEVER_TEXT and not (tag == "script" and maths.is_script(node)):
+            if tag in fields.TAGS and (text := fields.shown(node)):
+                children.append(f" {text} ")
+                size += len(text.strip()) if len(text) > 1 else 0  # A box alone says nothing.
+            elif tag in _RULES:
+                account.drop(_RULES[tag], partial(_text_in, node))
             continue
         attrs = node.attributes
         element = Element(tag, attrs, parent, page)
         if tag in maths.TAGS or not maths.CLASSES.isdisjoint(element.classes):
-            _make_leaf(element, "math", maths.source(node))
+            _make_leaf(element, "math", source := maths.source(node))
+            if source.startswith("$"):
+                account.drop(Rule.FORMULA, partial(_text_in, node))
         elif tag == "pre" or (attrs and code.is_listing(node, tag, element.classes, attrs.get("style"))):
             _make_leaf(element, "pre", code.source(node))
             attrs["lang"] = code.language(node)
+            attrs["file"] = code.file_name(node)
+            account.drop(Rule.CODE_DECORATION, partial(code.decorations, node))
         else:
-            _fill(element, node.iter(include_text=True), depth + 1)
+            own_font = _font(attrs["style"], font) if "style" in attrs else font
+            _fill(element, node.iter(include_text=True), depth + 1, account, own_font)
             if tag == "a" and "href" in attrs:
-                element.linked = element.size
+                element.linked = 0 if _shows_an_address(element) else element.size
             elif tag == "td" and not element.size and (meaning := icons.meaning(node)):
                 _make_leaf(element, tag, meaning)
         children.append(element)
         size += element.size
         linked += element.linked
     parent.size, parent.linked, parent.end = size, linked, len(page)
+
+
+def _text_in(node: LexborNode) -> str:
+    return visible_text(node.html or "")
+
+
+def _font(style: str | None, inherited: str | None) -> str | None:
+    named = look_of(style or "").font
+    if named is None:
+        return inherited
+    return named if is_symbol_font(named) else None
+
+
+def _shows_an_address(link: Element) -> bool:
+    """A telephone number or a mail address is text to read, and no way to another page."""
+    if not link.get("href").lower().startswith(("tel:", "mailto:", "sms:", "callto:", "sip:")):
+        return False
+    return any(character == "@" or character.isdigit() for character in link.raw_text())
 
 
 def _make_leaf(element: Element, tag: str, text: str) -> None:

@@ -4,8 +4,11 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser
 
+from kb_assets.cleaning.html.evidence import lists_facts
+from kb_assets.cleaning.html.names import HEADINGS
 from kb_assets.cleaning.html.page import Page
-from kb_assets.cleaning.html.tree import HEADINGS, Element
+from kb_assets.cleaning.html.tree import Element
+from kb_assets.cleaning.html.wording import statements
 from kb_assets.model.errors import ItemError, Skip
 
 LINK_LIST = "link list"
@@ -22,6 +25,17 @@ _NOT_FOUND = re.compile(
     r"|pagina non trovata|страница не найдена|ページが見つかりません|页面未找到|页面不存在)(?:\W*404)?\W*",
     re.IGNORECASE,
 )
+_APOLOGY = re.compile(
+    r"\b(?:oops|sorry|whoops|you(?:['’]re| are| were)? (?:looking for|requested|asked for|lost)"
+    r"|requested (?:url|page|resource|file)|we (?:can.?t|cannot|could ?n.t|could not) find)\b",
+    re.IGNORECASE,
+)
+_OF_THE_PAGE = re.compile(
+    r"\b(?:(?:home ?)?pages?|url|links?|address|home|search|site|exists?|moved|go back"
+    r"|\w*seite|p[aá]gina|страниц\w+)\b|ページ|页面",
+    re.IGNORECASE,
+)
+_FEWEST_TO_EXPLAIN = 40
 _SEARCH = re.compile(
     r"search(?: page| results?(?: for .*)?| the (?:docs|documentation))?|results for .*|suche|rechercher?"
     r"|buscar|検索|搜索",
@@ -51,7 +65,7 @@ def check(page: Page) -> None:
     heading_size = heading.size if heading and content.holds(heading) else 0
     size = content.size - heading_size
     prose = max(size - content.linked, 0)
-    if prose < _SHORT and _NOT_FOUND.fullmatch(page.title[:_SHORT]) and not content.find({"h3", "ol"}):
+    if prose < _SHORT and _NOT_FOUND.fullmatch(page.title[:_SHORT]) and not _explains_an_error(page):
         raise Skip(NOT_FOUND)
     if size < _SHORT / 2 and parsed.css_first("meta[http-equiv=refresh i][content*=url i]"):
         raise Skip(REDIRECT)
@@ -63,8 +77,21 @@ def check(page: Page) -> None:
         )
     if not size and len(parsed.css("a[href]")) >= _FEWEST_LINKS:
         raise Skip(LINK_LIST)  # They were all taken for menus.
-    if content.linked > prose and _is_link_list(content):
+    if content.linked > prose and _is_link_list(content) and not lists_facts(content):
         raise Skip(LINK_LIST)
+
+
+def _explains_an_error(page: Page) -> bool:
+    """A help article may have an error for its title. A real not-found page talks only of the missing page."""
+    if page.content.find({"h3", "ol"}):
+        return True
+    text = " ".join(statements(page.content))
+    if _APOLOGY.search(f"{page.title} {text}"):
+        return False
+    others = [
+        sentence for sentence in re.split(r"(?<=[.!?。])\s*", text) if not _OF_THE_PAGE.search(sentence)
+    ]
+    return sum(map(len, others)) >= _FEWEST_TO_EXPLAIN
 
 
 def _is_search_page(parsed: LexborHTMLParser, title: str, prose: int) -> bool:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from kb_assets.cleaning.html import admonitions, tables, tabs
+from kb_assets.cleaning.html import admonitions, icons, lists, marks, tables, tabs
 from kb_assets.cleaning.html.anchors import anchor_of
-from kb_assets.cleaning.html.inline import BREAK, PLAIN, Piece, Style, joined, resolve, spans
-from kb_assets.cleaning.html.names import names
-from kb_assets.cleaning.html.tree import BLOCK_TAGS, HEADINGS, Element
-from kb_assets.model.blocks import Block, Code, Heading, ListBlock, Paragraph, Quote, Span, plain
+from kb_assets.cleaning.html.inline import BREAK, END_OF_MARK, PLAIN, Piece, Style, joined, resolve, spans
+from kb_assets.cleaning.html.names import BLOCK_TAGS, HEADINGS, names
+from kb_assets.cleaning.html.styles import STRUCK_CLASSES, look_of
+from kb_assets.cleaning.html.tree import Element
+from kb_assets.model.blocks import Block, Code, Heading, Paragraph, Quote, Span, literal, plain
 
 _STYLES = {
     **dict.fromkeys(["code", "kbd", "samp", "tt"], "code"),
@@ -18,11 +19,13 @@ _STYLES = {
 }
 _LEAD_INS = frozenset({"dt", "summary", "legend"})
 _TITLES = names("admonition-title rubric custom-block-title custom-container-title markdown-alert-title")
-_SET_APART = names("badge pill chip tag label stab block inline-block flex inline-flex")
-_STRONG = Style(strong=True)
+_SET_APART = names(
+    "badge pill chip tag label stab block inline-block flex inline-flex sr-only visually-hidden"
+)
 # Markdown readers give up on lists and quotations nested much deeper, so those are kept flat.
 _MAX_NESTING = 9
 _LONGEST_LABEL = 60
+_LONGEST_MARK = 20
 _SAYS_NOTHING = re.compile(
     r"\.(png|jpe?g|gif|svg|webp|avif)\b|\b(logo|icon|avatar|badge)\b|^(image|screenshot)\W*\d*$",
     re.IGNORECASE,
@@ -36,7 +39,7 @@ def blocks_of(root: Element, base_url: str | None) -> tuple[Block, ...]:
 def heading_of(element: Element) -> Heading | None:
     """The heading element's block, if it has text and holds nothing else."""
     walker = _Walker(None, tables.Allowance(), 0)
-    walker._heading(element)
+    walker._heading(element, PLAIN)
     match walker._blocks:
         case [Heading() as heading]:
             return heading
@@ -75,28 +78,38 @@ class _Walker:
                     line.append((child, style))
             elif (tag := child.tag) in BLOCK_TAGS or tabs.LABEL in child.attrs:
                 self._end_line()
-                self._block(child, style)
+                self._block(child, _with_own_look(child, style))
                 self._end_line()
-            elif tag in _STYLES:
-                self._walk(child.children, _restyled(style, _STYLES[tag]))
-            elif tag == "a" and (href := child.attrs.get("href")):
-                if line and line[-1][1].link and not (style.link or style.code):
-                    line.append((" ", style))  # Only a style sheet keeps two links in a row apart.
-                self._walk(child.children, Style(*style[:4], resolve(href, self._base_url)))
-            elif tag == "br":
-                self._break(style)
-            elif tag == "img":
-                line.append((_description(child), style))
-            elif tag in ("label", "button") or not _SET_APART.isdisjoint(child.classes):
-                self._walk([" ", *child.children, " "], style)
-            elif tag == "q":
-                self._walk(["“", *child.children, "”"], style)
-            elif tag == "sup" and not child.linked and line and line[-1][0][-1:].isdigit():
-                # Run together, 2 to the power of 31 would read as 231.
-                is_power = child.text().lstrip("-−").isdigit()
-                self._walk(["^" * is_power, *child.children], style)
-            else:
-                self._walk(child.children, style)
+            elif tag:
+                self._inline(child, _with_own_look(child, style) if child.attrs else style)
+
+    def _inline(self, element: Element, style: Style) -> None:
+        line, tag = self._line, element.tag
+        shift = marks.shift_of(element) if element.size < _LONGEST_MARK else None
+        if shift and line:
+            before = "".join(text for text, _ in line[-3:])[-_LONGEST_MARK:]
+            if sign := marks.sign(before, element, shift):
+                line.append((sign, style))
+        if tag in _STYLES:
+            self._walk(element.children, _restyled(style, _STYLES[tag]))
+        elif tag == "a" and (href := element.attrs.get("href")):
+            if line and line[-1][1].link and not (style.link or style.code):
+                line.append((" ", style))  # Only a style sheet keeps two links in a row apart.
+            self._walk(element.children, Style(*style[:4], resolve(href, self._base_url)))
+        elif tag == "br":
+            self._break(style)
+        elif tag == "img":
+            line.append((_description(element), style))
+        elif not element.size and element.get("aria-label").lower() in icons.STATES:
+            line.append((f" {element.get('aria-label')} ", style))
+        elif tag in ("label", "button") or not _SET_APART.isdisjoint(element.classes):
+            self._walk([" ", *element.children, " "], style)
+        elif tag == "q":
+            self._walk(["“", *element.children, "”"], style)
+        else:
+            self._walk(element.children, style)
+        if shift and line and line[-1][0][-1:].isdigit():
+            line.append((END_OF_MARK, line[-1][1]))
 
     def _break(self, style: Style) -> None:
         """One `br` breaks the line, and a second ends the paragraph."""
@@ -113,14 +126,16 @@ class _Walker:
         if label := element.attrs.get(tabs.LABEL):
             self._blocks.append(Paragraph((Span(label, strong=True),)))
         if tag == "pre":
+            if name := element.attrs.get("file"):
+                self._blocks.append(Paragraph(literal(name)))
             if element.size:
                 self._blocks.append(Code(element.raw_text(), element.get("lang")))
         elif tag in HEADINGS:
-            self._heading(element)
+            self._heading(element, style)
         elif tag in _LEAD_INS or not _TITLES.isdisjoint(element.classes):
             self._walk(element.children, _restyled(style, "code" if "sig" in element.classes else "strong"))
         elif tag == "table" and not tables.is_layout(element):
-            self._table(element)
+            self._table(element, style)
         elif self._nesting >= _MAX_NESTING:
             self._walk(element.children, style)
         elif tag in ("ul", "ol", "menu", "dir"):
@@ -133,45 +148,60 @@ class _Walker:
         else:
             self._walk(element.children, style)
 
-    def _heading(self, element: Element) -> None:
-        blocks = self._inner().read(element, _STRONG if self._nesting else PLAIN)
+    def _heading(self, element: Element, style: Style) -> None:
+        blocks = self._inner().read(element, Style(strong=bool(self._nesting), struck=style.struck))
         if self._nesting:  # Inside a step or a note, a heading opens no section of the page.
             self._blocks += blocks
             return
         lines = joined((block.text for block in blocks if isinstance(block, Paragraph)), " ")
-        text = tuple(Span(span.text.replace("\n", " "), code=span.code) for span in lines)
+        text = tuple(Span(span.text.replace("\n", " "), code=span.code, struck=span.struck) for span in lines)
         if text:
             self._blocks.append(Heading(int(element.tag[1]), text, anchor_of(element)))
         self._blocks += (block for block in blocks if not isinstance(block, Paragraph))
 
-    def _table(self, element: Element) -> None:
+    def _table(self, element: Element, style: Style) -> None:
+        def read(cell: Element) -> tuple[Block, ...]:
+            cell_style = Style(struck=style.struck)
+            for holder in (cell, cell.parent):
+                if holder and holder.attrs:
+                    cell_style = _with_own_look(holder, cell_style)
+            return self._inner().read(cell, cell_style)
+
         self._walk(tables.captions(element), PLAIN)
-        self._blocks += tables.convert(element, lambda cell: self._inner().read(cell), self._allowance)
+        self._blocks += tables.convert(element, read, self._allowance)
 
     def _list(self, element: Element, style: Style) -> None:
-        items: list[list[Block]] = []
+        items: list[tuple[Element | None, list[Block]]] = []
         for child in element.children:
             if isinstance(child, str) and child.isspace():
                 continue
             walker = self._inner()
             walker._walk([child], style)
             walker._end_line()
-            if items and (isinstance(child, str) or child.tag != "li"):
-                items[-1] += walker._blocks  # Editors put a sublist beside its item, not in it.
+            if isinstance(child, Element) and child.tag == "li":
+                items.append((child, walker._blocks))  # Even an empty item takes a number.
+            elif items:
+                items[-1][1].extend(walker._blocks)  # Editors put a sublist beside its item, not in it.
             elif walker._blocks:
-                items.append(walker._blocks)
-        if items:
-            start = element.get("start").strip()
-            first = int(start) if start.isdecimal() and len(start) < 9 else 1
-            self._blocks.append(ListBlock(tuple(map(tuple, items)), first if element.tag == "ol" else None))
+                items.append((None, walker._blocks))
+        if any(blocks for _, blocks in items):
+            self._blocks.append(lists.list_block(element, items))
+
+
+def _with_own_look(element: Element, style: Style) -> Style:
+    """The style, struck out if the element's class or `style` says so."""
+    declared = element.attrs.get("style")
+    if (declared and look_of(declared).is_struck) or not STRUCK_CLASSES.isdisjoint(element.classes):
+        return _restyled(style, "struck")
+    return style
 
 
 def _restyled(style: Style, field: str) -> Style:
     code, strong, emphasis, struck, link = style
-    if code:  # Markdown has no styles inside code.
+    if code and field != "struck":  # Markdown has no styles inside code, but can strike out a run of it.
         return style
     return Style(
-        field == "code",
+        code or field == "code",
         strong or field == "strong",
         emphasis or field == "emphasis",
         struck or field == "struck",
@@ -188,7 +218,18 @@ def _description(image: Element) -> str:
     if not alt.isascii() and len(alt) < 3:
         return alt
     is_phrase = alt.count(" ") >= 2 or (not alt.isascii() and len(alt) > 5)
-    return f" {alt} " if is_phrase and not _SAYS_NOTHING.search(alt) else ""
+    return f" {alt} " if is_phrase and not _SAYS_NOTHING.search(alt) and not _is_captioned(image, alt) else ""
+
+
+def _is_captioned(image: Element, alt: str) -> bool:
+    """Whether the picture's caption already says what its alt text does."""
+    figure = next((holder for holder in image.ancestors() if holder.size), None)
+    return (
+        figure is not None
+        and figure.tag != "tr"
+        and figure.size < 2 * len(alt) + _LONGEST_LABEL
+        and alt in figure.text()
+    )
 
 
 def _labelled(blocks: tuple[Block, ...], kind: str | None) -> tuple[Block, ...]:

@@ -86,6 +86,15 @@ def test_an_announcement_above_a_long_article_is_dropped():
     assert markdown(page(body)) == "# Keys" + f"\n\n{PROSE}" * 9
 
 
+@pytest.mark.parametrize("wrapper", ["<div>{}</div>", "<main>{}</main>", "<article>{}</article>"])
+@pytest.mark.parametrize("tag", ["div", "aside"])
+def test_a_safety_notice_above_the_content_is_kept(wrapper, tag):
+    body = f"<{tag}><b>Warning:</b> hot surface inside</{tag}>" + wrapper.format(
+        ARTICLE + f"<p>{PROSE}</p>" * 9
+    )
+    assert markdown(page(body)).startswith("# Keys\n\n**Warning:** hot surface inside\n\nRotate")
+
+
 def test_a_page_without_the_content_selector_is_searched_as_usual():
     assert markdown(page(THEMES["semantic"]), content=".absent") == EXPECTED
 

@@ -70,6 +70,23 @@ def test_repeated_content_is_kept(layout, repeated):
     assert markdown(pages[0], template=learn(pages)).count("KEPT") == 2
 
 
+@pytest.mark.parametrize("paragraphs", [1, 12])
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "Steam is released when the lid opens.",
+        "Wear gloves and goggles for every step",
+        "Do not copy",
+        "Acme presses can start by themselves.",
+        "Die Presse läuft nach dem Abschalten weiter.",
+    ],
+)
+def test_a_sentence_is_not_dropped_for_its_place_and_its_repetition_alone(notice, paragraphs):
+    pages = site(6, extra=f"<p>{PROSE}</p>" * (paragraphs - 1), slogan=notice)
+    pages = [html.replace(ADDRESS, notice) for html in pages]
+    assert markdown(pages[0], template=learn(pages)).count(notice) == 2
+
+
 def test_copies_of_one_page_teach_nothing():
     assert learn(site(1) * 10) == Template()
 

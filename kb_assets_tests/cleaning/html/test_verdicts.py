@@ -27,6 +27,7 @@ def links(count):
         ),
         ("search page", page(f"<h1>Search results for “keys”</h1><p>{PROSE}</p>")),
         ("not-found page", page(f"{NAV}<h1>Page Not Found</h1><p>We could not find what you wanted.</p>")),
+        ("not-found page", page("<h1>Not Found</h1><p>The requested URL was not found on this server.</p>")),
         ("not-found page", page("<p>Try the home page.</p>", "404 - Acme")),
         ("not-found page", page("<h1>Oops! That page can’t be found.</h1>")),
         (
@@ -51,6 +52,9 @@ def test_a_page_that_is_no_document_is_skipped(reason, html):
         f"<h1>Guides</h1><p>These guides are KEPT in the order of a first set-up.</p>{links(12)}",
         f'<header><input type="search"></header><main><h1>Search</h1><p>KEPT. {PROSE}</p></main>',
         f"<h1>404 Not Found</h1><p>KEPT. {PROSE * 5}</p>",
+        "<h1>Document not found</h1><p>The viewer says so when a draft is KEPT locked. Ask its owner to close it.</p>",
+        "<h1>On call</h1>" + '<p><a href="tel:5550199">555 0199 KEPT</a></p>' * 4,
+        "<h1>Portals</h1><ul>" + '<li>Pay: <a href="https://pay.example">KEPT.example.com</a>' * 4,
         "<h1>Fixing 404 errors</h1><p>KEPT.</p>",
         f"<h1>Browsers</h1><p>You must enable JavaScript, or nothing is KEPT.</p>{SCRIPT}",
         f'<div id="root"><p>KEPT.</p></div><noscript>Enable JavaScript.</noscript>{SCRIPT}',
