@@ -34,6 +34,8 @@ class Reply:
     headers: Mapping[str, str] = field(default_factory=dict)
     body: bytes | Iterable[bytes] = b""
     """An iterable is sent piece by piece, and the connection is closed after it."""
+    is_raw: bool = False
+    """The pieces of the body are the whole answer, with its status line and headers."""
 
 
 class Server:
@@ -142,6 +144,10 @@ class _Handler(BaseHTTPRequestHandler):
         request.status = reply.status
         standin.requests.append(request)
 
+        if reply.is_raw:
+            self.close_connection = True
+            self.wfile.writelines(reply.body)
+            return
         whole = isinstance(reply.body, bytes)
         framing = {"Content-Length": str(len(reply.body))} if whole else {"Connection": "close"}
         self.send_response_only(reply.status)

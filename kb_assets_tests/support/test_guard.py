@@ -98,20 +98,60 @@ class Proxy(Server):
         return Reply(body=b"proxied")
 
 
-def test_a_proxy_is_used_only_for_allowed_hosts_until_it_is_trusted(inner, monkeypatch):
-    with Proxy() as proxy:
-        monkeypatch.setenv("http_proxy", proxy.url)
-        with pytest.raises(HttpError, match="`trust_proxy: true`"):
-            get(inner.url)
-        with pytest.raises(HttpError, match="private or local"):
-            get(inner.url, trust_proxy=True)
-        assert not proxy.requests
-        assert get(inner.url, host(inner)) == b"proxied"
-        with monkeypatch.context() as patch:
-            patch.setattr("kb_assets.support.http.guard.is_public", lambda address: True)
-            assert get(inner.url, trust_proxy=True) == b"proxied"
+@pytest.fixture
+def proxy(monkeypatch):
+    """The environment's proxy. Every name resolves to loopback."""
+    resolve = socket.getaddrinfo
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda name, *rest, **keys: resolve("127.0.0.1", *rest, **keys)
+    )
+    with Proxy() as served:
+        monkeypatch.setenv("http_proxy", served.url)
+        yield served
 
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        with pytest.raises(HttpError, match="private or local"):
-            get(inner.url, trust_proxy=True)
+
+def test_a_proxy_is_used_only_for_allowed_hosts_until_it_is_trusted(inner, proxy, monkeypatch):
+    url = inner.url.replace("127.0.0.1", "wiki.test")
+    with pytest.raises(HttpError, match="`trust_proxy: true`"):
+        get(url)
+    with pytest.raises(HttpError, match="private or local"):
+        get(url, trust_proxy=True)
+    assert not proxy.requests
+    assert get(url, "wiki.test") == b"proxied"
+    with monkeypatch.context() as patch:
+        patch.setattr("kb_assets.support.http.guard.is_public", lambda address: True)
+        assert get(url, trust_proxy=True) == b"proxied"
+
+    monkeypatch.setenv("no_proxy", "wiki.test")
+    with pytest.raises(HttpError, match="private or local"):
+        get(url, trust_proxy=True)
     assert not inner.requests
+
+
+@pytest.mark.parametrize("spelling", ["127.0.0.1", "LocalHost", "app.localhost", "127.1", "[::1]"])
+def test_loopback_never_goes_through_a_proxy(inner, proxy, spelling):
+    with Client() as client:
+        assert client.request("GET", inner.url.replace("127.0.0.1", spelling)).body == b"inside"
+    assert not proxy.requests
+
+
+def test_a_site_on_this_machine_does_not_show_its_token_to_the_proxy(project, site, proxy):
+    source = {"type": "website", "url": site.url, "headers": {"X-Key": "ours-alone"}, "groups": ["staff"]}
+    project.configure({"docs": source}, embedder={"type": "hashing"})
+    assert project.refresh()["promoted"]
+    assert not proxy.requests
+
+
+@pytest.mark.parametrize("exempt", ["fd00::7", "[fd00::7]", "::1,fe80::/10, fd00::7"])
+def test_no_proxy_may_name_an_ipv6_address(inner, proxy, monkeypatch, exempt):
+    monkeypatch.setenv("no_proxy", exempt)
+    with Client() as client:
+        assert client.request("GET", inner.url.replace("127.0.0.1", "[fd00::7]")).body == b"inside"
+
+
+def test_a_proxy_that_cannot_be_used_is_explained_and_hinders_no_other_request(inner, proxy, monkeypatch):
+    monkeypatch.setenv("http_proxy", proxy.url.replace("http://", "socks4://me:hunter22@"))
+    with Client() as client:
+        assert client.request("GET", inner.url).body == b"inside"
+        with pytest.raises(HttpError, match=r"must begin with http://, https:// or socks5://$"):
+            client.request("GET", inner.url.replace("127.0.0.1", "wiki.test"))

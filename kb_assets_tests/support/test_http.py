@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from kb_assets.support.http import Client, HttpError, Patience
+from kb_assets_tests.standins.server import Reply
 from kb_assets_tests.standins.site import Site
 
 QUICK = Patience(backoff=0.001)
@@ -91,6 +92,18 @@ def test_a_trickling_body_meets_the_deadline(site):
     site.answer("/a", 200, body=(time.sleep(0.01) or b"x" for _ in itertools.count()))
     with Client(patience=Patience(deadline=0.1)) as client, pytest.raises(HttpError, match="took too long"):
         client.request("GET", f"{site.url}/a")
+
+
+def test_redirects_and_retries_share_one_deadline(site):
+    def slowly(request):
+        time.sleep(0.1)
+        return Reply(503) if len(site.requests) % 2 else Reply(302, {"Location": "/a"})
+
+    site.respond = slowly
+    patience = Patience(deadline=0.35, backoff=0.001)
+    with Client(patience=patience) as client, pytest.raises(HttpError, match="took too long"):
+        client.request("GET", f"{site.url}/a")
+    assert len(site.requests) <= 4
 
 
 @pytest.mark.parametrize(

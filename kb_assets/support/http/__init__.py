@@ -1,6 +1,7 @@
 """The one HTTP client: bounded in time and size, patient with a busy server, and careful with credentials."""
 
 from kb_assets.support.http.client import MAX_REDIRECTS, USER_AGENT, Client
+from kb_assets.support.http.deadline import Deadline
 from kb_assets.support.http.guard import Guard
 from kb_assets.support.http.pacing import Patience
 from kb_assets.support.http.response import HttpError, Response, gunzip, http_date
@@ -9,6 +10,7 @@ __all__ = [
     "MAX_REDIRECTS",
     "USER_AGENT",
     "Client",
+    "Deadline",
     "Guard",
     "HttpError",
     "Patience",

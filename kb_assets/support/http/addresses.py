@@ -1,5 +1,6 @@
-"""Which IP addresses belong to the public internet."""
+"""Which IP addresses belong to the public internet, and which to this machine."""
 
+import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 _GLOBAL_UNICAST = ip_network("2000::/3")
@@ -17,3 +18,16 @@ def is_public(address: str) -> bool:
             return ip in _GLOBAL_UNICAST and ip.is_global
         ip = inner
     return ip.is_global and not ip.is_multicast and not any(ip in network for network in _ALSO_INTERNAL)
+
+
+def is_loopback(host: str) -> bool:
+    """Whether a host's name or number, in any spelling, means this machine. No name is looked up."""
+    if f".{host.lower().rstrip('.')}".endswith(".localhost"):
+        return True
+    try:
+        ip = ip_address(host if ":" in host else socket.inet_aton(host))
+    except (OSError, ValueError):
+        return False
+    if isinstance(ip, IPv6Address):
+        ip = ip.ipv4_mapped or ip
+    return ip.is_loopback or ip.is_unspecified

@@ -4,8 +4,8 @@ import copy
 import logging
 import os
 import ssl
-import time
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache, partial
 from http.cookiejar import CookieJar
@@ -14,15 +14,16 @@ from typing import Self
 import httpx
 
 from kb_assets.model.limits import MAX_ITEM_BYTES
-from kb_assets.support.http.guard import Guard, GuardedTransport
+from kb_assets.support.http.deadline import Deadline
+from kb_assets.support.http.guard import Guard
 from kb_assets.support.http.pacing import Pacer, Patience
 from kb_assets.support.http.response import HttpError, Response, read_body
+from kb_assets.support.http.transport import Transport
 
 USER_AGENT = "kb-assets"
 MAX_REDIRECTS = 10
 _HEADERS = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip"}
 _CONNECT_SECONDS = 5.0
-_LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=None)
 
 # They log each address in full, and a signed address is a secret.
 for _library in ("httpx", "httpcore"):
@@ -49,11 +50,9 @@ class Client:
         self.pacer = Pacer(patience)
         context = _tls_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
         self._httpx = httpx.Client(
-            verify=context,
             cookies=_NoCookies(),
             timeout=httpx.Timeout(patience.timeout, connect=min(patience.timeout, _CONNECT_SECONDS)),
-            limits=_LIMITS,
-            transport=GuardedTransport(guard, context, _LIMITS) if guard else None,
+            transport=Transport(context, guard),
         )
 
     def __enter__(self) -> Self:
@@ -72,6 +71,10 @@ class Client:
         other.pacer = Pacer(self._patience)
         return other
 
+    def deadline(self) -> Deadline:
+        """A new one, for a caller that follows redirects itself and gives it to each request."""
+        return Deadline(self._patience.deadline)
+
     def request(
         self,
         method: str,
@@ -82,12 +85,14 @@ class Client:
         limit: int = MAX_ITEM_BYTES,
         follow: Callable[[str], bool] = lambda url: True,
         wanted: Callable[[Response], bool] = lambda response: True,
+        deadline: Deadline | None = None,
     ) -> Response:
         """Return the last answer, whatever its status, or raise `HttpError`.
 
         `follow` is asked before each redirect, which is returned if it refuses. `wanted` is shown the
         headers of an answer before its body is read. `headers` and `body` go to the origin of `url` only.
         """
+        deadline = deadline or self.deadline()
         try:
             first = target = httpx.URL(url)
             for _ in range(MAX_REDIRECTS + 1):
@@ -95,7 +100,7 @@ class Client:
                 sent.update(self._credentials if shares_origin(self._origin, target) else None)
                 sent.update(headers if shares_origin(first, target) else None)
                 request = httpx.Request(method, target, headers=sent, content=body)
-                response = self.pacer.run(partial(self._exchange, request, limit, wanted))
+                response = self.pacer.run(partial(self._exchange, request, limit, wanted, deadline))
                 if response.location is None:
                     return response
                 target = target.join(response.location).copy_with(fragment=None)
@@ -113,16 +118,12 @@ class Client:
             raise HttpError(f"cannot be reached: {str(error).rstrip('.') or 'connection lost'}") from None
         raise HttpError(f"redirects more than {MAX_REDIRECTS} times")
 
-    def _exchange(self, request: httpx.Request, limit: int, wanted: Callable[[Response], bool]) -> Response:
-        deadline = time.monotonic() + self._patience.deadline
-        stream = self._httpx.send(request, stream=True)
-        try:
+    def _exchange(
+        self, request: httpx.Request, limit: int, wanted: Callable[[Response], bool], deadline: Deadline
+    ) -> Response:
+        with deadline.running(), closing(self._httpx.send(request, stream=True)) as stream:
             response = Response(str(request.url), stream.status_code, stream.headers, stream.charset_encoding)
-            return (
-                replace(response, body=read_body(stream, limit, deadline)) if wanted(response) else response
-            )
-        finally:
-            stream.close()
+            return replace(response, body=read_body(stream, limit)) if wanted(response) else response
 
 
 @lru_cache(maxsize=1)

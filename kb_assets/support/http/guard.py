@@ -1,14 +1,11 @@
 """Keeps addresses that come from content away from this machine and its network."""
 
 import socket
-import ssl
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
-from urllib.request import getproxies, proxy_bypass
 
-import httpcore
 import httpx
 
 from kb_assets.support.http.addresses import is_public
@@ -42,73 +39,18 @@ class Guard:
             )
         return found
 
-
-class GuardedTransport(httpx.HTTPTransport):
-    """Every hop of a redirect passes through here, and every connection through `_Backend`."""
-
-    def __init__(self, guard: Guard, context: ssl.SSLContext, limits: httpx.Limits) -> None:
-        super().__init__(context)
-        self._guard = guard
-        # httpx has no argument for the pool's backend.
-        self._pool = httpcore.ConnectionPool(
-            context,
-            max_connections=limits.max_connections,
-            max_keepalive_connections=limits.max_keepalive_connections,
-            keepalive_expiry=limits.keepalive_expiry,
-            network_backend=_Backend(guard),
-        )
-        self._proxies = {
-            scheme: httpx.HTTPTransport(
-                context, limits=limits, proxy=url if "://" in url else f"http://{url}"
-            )
-            for scheme, url in getproxies().items()
-            if scheme in ("http", "https", "all")
-        }
-
-    def handle_request(self, request: httpx.Request) -> httpx.Response:
-        url = request.url
-        proxy = self._proxies.get(url.scheme) or self._proxies.get("all")
-        if proxy is None or proxy_bypass(url.netloc.decode()):
-            return super().handle_request(request)
+    def check_proxied(self, url: httpx.URL) -> None:
+        """Raise `HttpError` unless this address may be requested through a proxy."""
         host, port = url.raw_host.decode(), url.port or (443 if url.scheme == "https" else 80)
-        if not self._guard.allows(host, port):
-            if not self._guard.trust_proxy:
-                raise HttpError(
-                    "was not requested, because the proxy that the environment names hides the address it "
-                    "connects to; if the proxy refuses internal addresses, set `trust_proxy: true`"
-                )
-            with suppress(OSError):  # Behind a proxy, outside names often do not resolve.
-                self._guard.addresses(host, port)
-        return proxy.handle_request(request)
-
-    def close(self) -> None:
-        for proxy in self._proxies.values():
-            proxy.close()
-        super().close()
-
-
-class _Backend(httpcore.SyncBackend):
-    """Connects to the very address that was checked, so a name cannot change its answer in between."""
-
-    def __init__(self, guard: Guard) -> None:
-        self._guard = guard
-
-    def connect_tcp(
-        self,
-        host: str,
-        port: int,
-        timeout: float | None = None,
-        local_address: str | None = None,
-        socket_options: Iterable[httpcore.SOCKET_OPTION] | None = None,
-    ) -> httpcore.NetworkStream:
-        try:
-            *others, last = self._guard.addresses(host, port)
-        except OSError as error:
-            raise httpcore.ConnectError(error) from error
-        for address in others:
-            with suppress(httpcore.ConnectError, httpcore.ConnectTimeout):
-                return super().connect_tcp(address, port, timeout, local_address, socket_options)
-        return super().connect_tcp(last, port, timeout, local_address, socket_options)
+        if self.allows(host, port):
+            return
+        if not self.trust_proxy:
+            raise HttpError(
+                "was not requested, because the proxy that the environment names hides the address it "
+                "connects to; if the proxy refuses internal addresses, set `trust_proxy: true`"
+            )
+        with suppress(OSError):  # Behind a proxy, outside names often do not resolve.
+            self.addresses(host, port)
 
 
 def _spelled(host: str) -> str:

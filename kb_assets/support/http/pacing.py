@@ -24,7 +24,7 @@ class Patience:
     timeout: float = 30.0
     """Of silence from the server."""
     deadline: float = MAX_SECONDS_PER_ITEM
-    """For one whole answer, however steadily its body trickles in."""
+    """For a whole request with its redirects and retries, however steadily the answer trickles in."""
     retries: int = 3
     """Whatever the method: use 0 for requests that must not happen twice."""
     backoff: float = 0.1

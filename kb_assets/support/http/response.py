@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import time
 import zlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -46,7 +45,7 @@ class Response:
         return f"answered {self.status} {httpx.codes.get_reason_phrase(self.status)}".rstrip()
 
 
-def read_body(stream: httpx.Response, limit: int, deadline: float) -> bytes:
+def read_body(stream: httpx.Response, limit: int) -> bytes:
     declared = stream.headers.get("Content-Length", "")
     if stream.is_success and stream.request.method != "HEAD" and declared.isdecimal():
         _check_size(int(declared), limit)
@@ -54,8 +53,6 @@ def read_body(stream: httpx.Response, limit: int, deadline: float) -> bytes:
     # Raw, because httpx would expand a piece without bound before its size could be checked.
     for piece in stream.iter_raw():
         _check_size(body.tell() + len(piece), limit)
-        if time.monotonic() > deadline:
-            raise HttpError("took too long to arrive")
         body.write(piece)
     encoding = stream.headers.get("Content-Encoding", "").lower() if body.tell() else ""
     if encoding in ("br", "zstd", "deflate", "compress"):
