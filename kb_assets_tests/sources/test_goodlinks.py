@@ -94,6 +94,7 @@ def test_a_bookmark_has_its_note_tags_and_page_which_is_downloaded_once(library,
         (404,),
         (500,),
         (302, {"Location": "/"}),
+        (200, {"Content-Type": "text/html"}, [b"<main><h1>Bread</h1><p>The first half of"]),
         (200, {"Content-Type": "text/html"}, "<h1>Page not found</h1>"),
     ],
 )
@@ -105,6 +106,19 @@ def test_a_link_that_dies_keeps_its_bookmark_and_its_text(library, web, answer):
     for synced in (library.sync(full=True), library.sync()):
         assert synced.documents == before.documents
         assert not synced.blocked
+
+
+def test_a_page_that_is_refused_when_it_is_asked_for_again_is_withdrawn_until_it_answers(library, web):
+    library.put(f"{web.url}/bread", summary="For Sunday.")
+    library.sync()
+    web.answer("/bread", 403, times=1)
+    assert library.sync(full=True).readable(TEXT)
+    web.answer("/bread", 403)
+    assert not library.sync(full=True).readable(TEXT)
+    web.answer("/bread", 500)
+    assert not library.sync().readable(TEXT)
+    web.restore("/bread")
+    assert library.sync().readable(TEXT)
 
 
 def test_a_new_note_on_a_dead_link_is_reported_and_arrives_when_the_page_does(library, web):

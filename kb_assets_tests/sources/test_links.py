@@ -75,10 +75,10 @@ def test_only_404_and_410_remove_a_page(project, web):
     web.pages["/"] = page("Home", "Welcome to the home page of this site.")
     harness = listing(project, web, *(f"/{name}" for name in TEXTS))
     harness.sync()
-    answers = {"backups": 404, "billing": 410, "deploys": 500, "holidays": 403}
+    answers = {"backups": 404, "billing": 410, "deploys": 500, "holidays": 400}
     for name, status in answers.items():
         web.answer(f"/{name}", status)
-    web.answer("/laptops", 302, {"Location": "/login?next=/laptops"})
+    web.answer("/laptops", 302, {"Location": "/error"})
     web.answer("/on-call", 301, {"Location": "/"})
     synced = harness.sync()
     assert synced.skipped == dict.fromkeys([f"{web.url}/backups", f"{web.url}/billing"], "broken link")

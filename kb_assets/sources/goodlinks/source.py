@@ -9,17 +9,17 @@ import msgspec
 from msgspec.structs import replace
 
 from kb_assets.model.captures import BOOKMARK, BOOKMARKED_TYPES, Bookmark
-from kb_assets.model.errors import ItemError, Skip
+from kb_assets.model.errors import ItemError, ItemRefusedError, Skip
 from kb_assets.model.hashing import digest
 from kb_assets.model.items import Capture, Item, Metadata
 from kb_assets.model.since import earliest
 from kb_assets.sources.base import End, Event, Fetched, Kept, Previous, Source
 from kb_assets.sources.goodlinks.library import App, Link, by_address, moment, read_export
 from kb_assets.sources.goodlinks.settings import GoodLinksSettings
-from kb_assets.sources.links.web import Web, in_turns
+from kb_assets.sources.links.web import Web, asking_twice, in_turns
+from kb_assets.sources.website.refusals import is_withdrawn, still_withdrawn, withdrawn
 from kb_assets.sources.website.urls import bare, normalize
 from kb_assets.support.api import one_item
-from kb_assets.support.threads import map_ahead
 
 _SHORTEST_WAIT, _LONGEST_WAIT = 3600, 30 * 86_400
 
@@ -69,10 +69,14 @@ class GoodLinks(Source):
             id: link for id, link in self._links().items() if not oldest or moment(link.added_at) >= oldest
         }
         self._warnings, lacking = [], 0
-        for event in map_ahead(
-            lambda id: self._take(id, links[id], previous), in_turns(links, str), self._settings.concurrency
+        for event in asking_twice(
+            lambda id, is_second: self._take(id, links[id], previous, is_second),
+            in_turns(links, str),
+            previous,
+            self._settings.concurrency,
         ):
-            lacking += (event if isinstance(event, Item) else event.item).memo.first_page is None
+            item = event if isinstance(event, Item) else event.item
+            lacking += not item.failed and item.memo.first_page is None
             yield event
         yield End(warnings=tuple(sorted(self._warnings)), figures={"without a page": lacking})
 
@@ -88,7 +92,9 @@ class GoodLinks(Source):
         export = self._settings.export
         return by_address(self._app.links() if self._app else read_export(export) if export else ())
 
-    def _take(self, id: str, link: Link, previous: Previous) -> Item | Fetched | Kept:
+    def _take(
+        self, id: str, link: Link, previous: Previous, is_second: bool = False
+    ) -> Item | Fetched | Kept:
         settings, item, stored = self._settings, _item(id, link), previous.items.get(id)
         memo = Memo()
         if stored and not stored.skipped:
@@ -99,12 +105,16 @@ class GoodLinks(Source):
         # Other settings may reach a page that is lacking, and change nothing about one that is held.
         asked_for = digest(notes, link.word_count, settings.fetch_pages)
         is_same = memo.asked_for == (digest(asked_for, reach) if memo.failed_at else asked_for)
-        if is_same and not memo.is_due and not previous.full:
+        if is_same and not memo.is_due and not previous.full and not is_withdrawn(id, previous):
             return replace(item, memo=memo)
 
         try:
-            page, page_url = self._page(id, link)
+            page, page_url = self._page(id, link, memo, is_second)
         except (Skip, ItemError) as cause:
+            if memo.first_page and isinstance(cause, ItemRefusedError):
+                return withdrawn(id, item.url, str(cause))
+            if is_withdrawn(id, previous):
+                return still_withdrawn(Item(id, item.url, failed=str(cause)), previous)
             now = int(time.time())
             failing = Memo(digest(asked_for, reach), notes, None, ((memo.failed_at or [now])[0], now))
             if memo.first_page is None:
@@ -119,7 +129,7 @@ class GoodLinks(Source):
         bookmark = replace(bookmark, page=page, page_url=page_url, replaces_a_page=first_page != content)
         return _fetched(item, bookmark, Memo(asked_for, notes, first_page))
 
-    def _page(self, id: str, link: Link) -> tuple[Capture | None, str | None]:
+    def _page(self, id: str, link: Link, memo: Memo, is_second: bool) -> tuple[Capture | None, str | None]:
         """The app's copy, else the site's, and its address."""
         url = normalize(id)
         if self._app and link.id:
@@ -128,7 +138,10 @@ class GoodLinks(Source):
                     return article, url
         if url is None or not self._settings.fetch_pages:
             return None, None
-        visit = self._web.follow(url, Previous(readable=BOOKMARKED_TYPES.__contains__))
+        # With a page in hand, an empty answer, a fragment or an error page must not take its place.
+        held = {url: Item(url, url, revision=memo.first_page)} if memo.first_page else {}
+        follow = self._web.follow_again if is_second else self._web.follow
+        visit = follow(url, Previous(held, readable=BOOKMARKED_TYPES.__contains__), url if held else None)
         return visit.capture, visit.url
 
 

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import msgspec
 from msgspec import structs
 
 from kb_assets.model.captures import LONE_PAGE
-from kb_assets.model.errors import ItemError, Skip
+from kb_assets.model.errors import ItemError, ItemRefusedError, Skip
 from kb_assets.model.items import Capture, Item
 from kb_assets.model.media import HTML
 from kb_assets.sources.base import End, Event, Fetched, Previous, Source
 from kb_assets.sources.links.lists import read_list
 from kb_assets.sources.links.settings import LinksSettings
-from kb_assets.sources.links.web import Web, in_turns
-from kb_assets.support.threads import map_ahead
+from kb_assets.sources.links.web import Web, asking_twice, in_turns
+from kb_assets.sources.website.refusals import still_withdrawn, withdrawn
 
 
 class Links(Source):
@@ -33,9 +34,8 @@ class Links(Source):
 
     def listing(self, previous: Previous) -> Iterator[Event]:
         urls, warnings = self._list()
-        yield from map_ahead(
-            lambda url: self._take(url, previous), in_turns(urls, str), self._settings.concurrency
-        )
+        take = partial(self._take, previous=previous)
+        yield from asking_twice(take, in_turns(urls, str), previous, self._settings.concurrency)
         yield End(warnings=tuple(warnings))
 
     def fetch(self, item: Item) -> Capture:
@@ -48,15 +48,18 @@ class Links(Source):
         listed, warnings = read_list(self._settings.file) if self._settings.file else ([], [])
         return list(dict.fromkeys([*self._settings.urls, *listed])), warnings
 
-    def _take(self, url: str, previous: Previous) -> Item | Fetched:
+    def _take(self, url: str, is_second: bool, previous: Previous) -> Item | Fetched:
         stored = previous.items.get(url)
         known = {stored.url: stored} if stored and stored.revision and not stored.skipped else {}
+        follow = self._web.follow_again if is_second else self._web.follow
         try:
-            visit = self._web.follow(url, replace(previous, items=known), next(iter(known), None))
+            visit = follow(url, replace(previous, items=known), next(iter(known), None))
         except Skip as reason:
-            return Item(url, url, skipped=str(reason))
+            return still_withdrawn(Item(url, url, skipped=str(reason)), previous)
         except ItemError as cause:
-            return Item(url, url, failed=str(cause))
+            if known and isinstance(cause, ItemRefusedError):
+                return withdrawn(url, url, str(cause))
+            return still_withdrawn(Item(url, url, failed=str(cause)), previous)
         item = Item(
             url,
             visit.url,

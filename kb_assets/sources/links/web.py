@@ -3,19 +3,25 @@
 import re
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
 from protego import Protego
 
-from kb_assets.model.errors import ItemError, Skip
+from kb_assets.model.errors import ItemError, ItemRefusedError, Skip
+from kb_assets.model.items import Item
+from kb_assets.model.readers import NOBODY
 from kb_assets.sources.base import Previous
 from kb_assets.sources.links.settings import WebSettings
-from kb_assets.sources.website.pages import Visit, Visitor
-from kb_assets.sources.website.robots import MAX_DELAY
-from kb_assets.sources.website.urls import is_sign_in, path_on, split
-from kb_assets.support.http import MAX_REDIRECTS, USER_AGENT, Client, Guard, HttpError, Patience
+from kb_assets.sources.website.pages import Page, Visit, Visitor
+from kb_assets.sources.website.redirects import Diversion, Route, trace
+from kb_assets.sources.website.refusals import is_withdrawn
+from kb_assets.sources.website.robots import MAX_DELAY, parse_robots
+from kb_assets.sources.website.urls import path_on, split
+from kb_assets.support.http import MAX_REDIRECTS, USER_AGENT, Client, Deadline, Guard, HttpError, Patience
+from kb_assets.support.threads import map_ahead
 
 T = TypeVar("T")
 
@@ -31,6 +37,14 @@ class _Site:
     rules: Protego | None = None
     problem: str | None = None
     """Why nothing more is asked of it in this run."""
+    is_open: bool | None = None
+    """Whether it lets us read anything at all, once that is known."""
+
+
+class _RefusedError(ItemRefusedError):
+    def __init__(self, visit: Visit) -> None:
+        super().__init__(visit.failed)
+        self.visit = visit
 
 
 class Web:
@@ -53,42 +67,77 @@ class Web:
         """The page that a link leads to. Raises `Skip` if it is gone or forbidden, else `ItemError`.
 
         `was_at` is where it last led. If `previous` has the item at that address, it is asked for conditionally.
+        `ItemRefusedError` means that it was refused once, which `follow_again` can confirm.
         """
-        target = url
-        for _ in range(MAX_REDIRECTS + 1):
-            visit = self._visit(target, previous)
-            if visit.is_gone:
-                raise Skip(BROKEN)
-            if visit.failed:
-                raise ItemError(visit.failed)
-            if visit.page.redirect is None:
-                break
-            target = visit.page.redirect
-            if is_sign_in(target) and not is_sign_in(url):
-                raise ItemError("redirects to a sign-in page")
-        else:
+        visitor = Visitor(self._client, previous, self._settings.respect_robots)
+        ask = partial(self._visit, previous=previous, deadline=self._client.deadline())
+        visit = first = ask(url)
+        if first and first.page.redirect and not first.failed:
+            route = trace(first, ask)
+            visit = route.landing
+            self._check_route(route, visitor.stored(was_at or url), was_at)
+        if visit is None:
+            raise Skip("disallowed by robots.txt")
+        if visit.is_gone:
+            raise Skip(BROKEN)
+        if visit.failed:
+            raise _RefusedError(visit) if visit.is_refused else ItemError(visit.failed)
+        if reason := visitor.skip_reason(visit.page):
+            raise Skip(reason)
+        self._sites[split(visit.url)[0]].is_open = True
+        return visit
+
+    def follow_again(self, url: str, previous: Previous, was_at: str | None = None) -> Visit:
+        """Follow a link that was refused once. `ItemRefusedError` now means that it is to be withdrawn.
+
+        Sites also answer 403 to every request of a crawler or a network that they block, which says
+        nothing of who may read a page. So that counts only if the site answers another request.
+        """
+        try:
+            return self.follow(url, previous, was_at)
+        except _RefusedError as refusal:
+            if refusal.visit.status in (403, 451) and not self._is_open(split(refusal.visit.url)[0]):
+                raise ItemError(f"{refusal}, and its site shows no other page either") from None
+            raise
+
+    def _check_route(self, route: Route, before: Page, was_at: str | None) -> None:
+        """Raise `ItemError` unless the redirects lead to the page, or to the site's word that it is gone."""
+        url, target = route.first.url, route.targets[-1]
+        diversion = route.diversion(before)
+        if diversion == Diversion.SIGN_IN:
+            raise ItemRefusedError(diversion.value)
+        if diversion == Diversion.LOOP:
             raise ItemError(f"redirects more than {MAX_REDIRECTS} times")
+        if diversion == Diversion.ERROR and was_at not in (None, target):
+            raise ItemError(diversion.value)
+        if route.landing is None or route.landing.failed:
+            return
         # Sites do this for what they have removed, but a short link may rightly lead to another's home page.
         if _is_home(target) and not _is_home(was_at or url) and (was_at or path_on(url, target)):
             raise ItemError("redirects to a home page")
-        return visit
 
-    def _visit(self, url: str, previous: Previous) -> Visit:
+    def _is_open(self, origin: str) -> bool:
+        """Whether the site has given a page in this run, or does not refuse its home page."""
+        site = self._sites[origin]
+        if site.is_open is None:
+            home = self._visit(f"{origin}/", Previous(), self._client.deadline())
+            site.is_open = home is not None and (home.is_gone or not home.failed)
+        return site.is_open
+
+    def _visit(self, url: str, previous: Previous, deadline: Deadline) -> Visit | None:
+        """None if robots.txt forbids the address."""
         origin = split(url)[0]
         site = self._sites.setdefault(origin, _Site(self._client.paced_apart()))
         with site.turn:
             if site.rules is None and site.problem is None:
                 self._meet(site, origin)
             if site.problem:
-                raise ItemError(site.problem)
+                return Visit(url, Page(), failed=site.problem)
             if site.rules and not site.rules.can_fetch(url, USER_AGENT):
-                raise Skip("disallowed by robots.txt")
-            visitor = Visitor(site.client, previous, self._settings.respect_robots)
-            visit = visitor.visit(url)
+                return None
+            visit = Visitor(site.client, previous, self._settings.respect_robots).visit(url, deadline)
             if visit.status == 429:
                 site.problem = "was not requested, because its site keeps answering 429 Too Many Requests"
-        if not (visit.failed or visit.page.redirect) and (reason := visitor.skip_reason(visit.page)):
-            raise Skip(reason)
         return visit
 
     def _meet(self, site: _Site, origin: str) -> None:
@@ -103,7 +152,7 @@ class Web:
             if response.is_transient:
                 site.problem = f"was not requested, because its site's robots.txt {response.summary}"
             text = response.body.decode("utf-8-sig", "replace") if response.status == 200 else ""
-        site.rules = Protego.parse(text)
+        site.rules = parse_robots(text)
         delay = site.rules.crawl_delay(USER_AGENT) or 0.0
         if delay > MAX_DELAY:
             site.problem = f"was not requested, because its site asks for {delay:,.0f} s between requests"
@@ -124,3 +173,16 @@ def in_turns(links: Iterable[T], url_of: Callable[[T], str]) -> list[T]:
         return seen[site]
 
     return sorted(links, key=turn)
+
+
+def asking_twice(
+    take: Callable[[str, bool], T], ids: list[str], previous: Previous, threads: int
+) -> Iterator[T]:
+    """Yield `take(id, False)` for each link. One that this would withdraw waits for `take(id, True)` at the end."""
+    refused = []
+    for event in map_ahead(lambda id: take(id, False), ids, threads):
+        if isinstance(event, Item) and event.readers == NOBODY and not is_withdrawn(event.id, previous):
+            refused.append(event.id)
+        else:
+            yield event
+    yield from map_ahead(lambda id: take(id, True), refused, threads)

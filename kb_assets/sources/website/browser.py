@@ -51,6 +51,8 @@ class Rendering:
     failures: list[str] = field(default_factory=list)
     denials: list[str] = field(default_factory=list)
     """Requests that were turned down, which a page may well do without: analytics, a check for a session."""
+    is_denied_data: bool = False
+    """Whether one of those was for data, and not for a script."""
     left: bool = False
     pending: int = 0
 
@@ -167,8 +169,9 @@ class Browser:
         if response.is_transient:
             rendering.failures.append(f"{bare(request.url)} {response.summary}")
         # Data that is not found is how an application learns that it has no such page.
-        elif response.status in (401, 403) or (response.status >= 400 and request.resource_type == "script"):
+        elif response.is_refusal or (response.status >= 400 and request.resource_type == "script"):
             rendering.denials.append(f"{bare(request.url)} {response.summary}")
+            rendering.is_denied_data |= request.resource_type != "script"
         if response.location is not None:
             return await route.abort()
         kept = {

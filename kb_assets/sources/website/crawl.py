@@ -12,11 +12,15 @@ from kb_assets.model.errors import SourceError
 from kb_assets.model.items import Item, PathRule
 from kb_assets.model.media import UNSUPPORTED, media_type_of
 from kb_assets.sources.base import Fetched
+from kb_assets.sources.website.answers import Answers
 from kb_assets.sources.website.pages import Visit, Visitor
+from kb_assets.sources.website.purposes import starts_signing_in
+from kb_assets.sources.website.refusals import is_withdrawn, still_withdrawn, withdrawn
 from kb_assets.sources.website.settings import WebsiteSettings
+from kb_assets.sources.website.sitemaps import Sitemaps
 from kb_assets.sources.website.start import Start, require_success
-from kb_assets.sources.website.traps import Traps
-from kb_assets.sources.website.urls import bare, is_sign_in, split
+from kb_assets.sources.website.traps import ENDLESS, Traps
+from kb_assets.sources.website.urls import bare, split
 
 # Not worth a request. Any other suffix may be part of a page's name, as in /docs/node.js.
 _NEVER_A_PAGE = re.compile(
@@ -37,40 +41,60 @@ class Crawl:
         self._scope = start.scope
         self._home = start.visits[-1].url if start.visits else None
         self._traps = Traps(start, visitor)
+        self._answers = Answers(start, visitor, self._traps)
         self._seen = {split(visit.url)[1] for visit in start.visits if visit.url.startswith(self._url("/"))}
         self._waiting: deque[str] = deque()
         self._queued = Counter(map(bare, self._seen))
         self._total = len(self._seen)
-        self._redirects: dict[str, str | None] = {}
-        """To their targets in scope."""
         self._unsettled: list[Visit] = []
-        """Redirects and "not found" pages, whose meaning depends on how the rest of the site answers."""
-        self._failed: set[str] = set()
+        """Answers whose meaning depends on how the rest of the site answers, such as redirects."""
+        self._refused_once: set[str] = set()
+        self._to_ask_again: list[str] = []
+        self._refused_twice: dict[str, str] = {}
+        """The cause, by address."""
         self._streak = 0
         self._distinct_pages = 0
         self._had_pages = sum(item.revision is not None for item in visitor.previous.items.values()) > 1
 
     def run(self, pool: Executor, listed: Iterable[str]) -> Iterator[Item | Fetched]:
+        for event in self._events(pool, listed):
+            yield still_withdrawn(event, self._visitor.previous) if isinstance(event, Item) else event
+
+    def _events(self, pool: Executor, listed: Iterable[str]) -> Iterator[Item | Fetched]:
         self._add(listed)
         for visit in self._start.visits:
             if visit.page.redirect:
                 yield _skipped(visit, "redirect")
             else:
                 yield from self._take(visit)
+        yield from self._walk(pool)
+        self._check_for_a_wall()
+        yield from self._check_unlinked(pool)
+        if self._refused_twice:
+            self._check_start_answers()  # Or it is we who are shut out, and no page has changed its readers.
+            yield from (withdrawn(url, url, cause) for url, cause in self._refused_twice.items())
+        for path in filterfalse(self._seen.__contains__, self._traps.left_out):
+            if self._scope.selects(path):
+                yield Item(self._url(path), self._url(path), skipped=ENDLESS)
+
+    def _walk(self, pool: Executor) -> Iterator[Item | Fetched]:
         flying: deque[Future[Visit]] = deque()
-        while self._waiting or flying or self._unsettled:
+        while self._waiting or flying or self._unsettled or self._to_ask_again:
             if self._waiting and len(flying) < 2 * self._settings.concurrency:
                 path = self._waiting.popleft()
-                if reason := self._refusal(path):
+                if reason := self._reason_not_to_ask(path):
                     yield Item(self._url(path), self._url(path), skipped=reason)
                 else:
                     flying.append(pool.submit(self._visitor.visit, self._url(path)))
             elif flying:
                 yield from self._take(flying.popleft().result())
-            else:
+            elif self._unsettled:
                 self._check_for_a_wall()
-                yield self._settle(self._unsettled.pop())
-        self._check_for_a_wall()
+                yield from self._settle(self._unsettled.pop())
+            else:
+                self._answers.forget_refusals()
+                self._waiting.extend(split(url)[1] for url in self._to_ask_again)
+                self._to_ask_again.clear()
 
     def _url(self, path: str) -> str:
         return self._scope.origin + path
@@ -83,6 +107,8 @@ class Crawl:
                 if not self._rule(path):
                     self._queued[bare(path)] += 1
                     self._total += 1
+            elif (moved := self._scope.relocated(path)) != path:
+                self._add([moved])
         if self._total > self._settings.max_pages:
             [(busiest, count)] = self._queued.most_common(1)
             hint = f" ({count:,} are {busiest} with a query)" if count * 10 > self._total > 20 else ""
@@ -91,12 +117,11 @@ class Crawl:
                 "Raise `max_pages`, or leave some out with `exclude`."
             )
 
-    def _refusal(self, path: str) -> str | None:
-        """Why an address is not even requested."""
+    def _reason_not_to_ask(self, path: str) -> str | None:
         if not self._start.robots.allows(self._url(path)):
             return "disallowed by robots.txt"
         if self._traps.is_endless(path):
-            return "endless series of addresses"
+            return ENDLESS
         if _NEVER_A_PAGE.search(bare(path)) and not self._visitor.previous.readable(
             media_type_of(bare(path))
         ):
@@ -104,24 +129,31 @@ class Crawl:
         return self._rule(path) or self._scope.by_product(path)
 
     def _take(self, visit: Visit) -> Iterator[Item | Fetched]:
-        url, page = visit.url, visit.page
+        url, target = visit.url, visit.page.redirect
+        self._answers.note(visit)
         self._streak = self._streak + 1 if visit.failed and not visit.is_gone else 0
         if visit.is_gone:
             yield Item(url, url, skipped="broken link")
         elif visit.failed:
-            self._check_site_is_up()
-            yield self._fail(url, visit.failed)
-        elif page.redirect:
-            target = None if self._asks_to_sign_in(visit) else self._scope.path(page.redirect)
-            self._redirects[url] = target and self._url(target)
+            # Spares a site that goes down midway, and the user, the retries of every remaining page.
+            if self._home and self._streak % _FAILURES_IN_A_ROW == 0:
+                self._check_start_answers()
+            yield from self._fail(url, visit.failed, is_refusal=visit.is_refused)
+        elif target:
             self._unsettled.append(visit)
-            self._add([target])
+            if not starts_signing_in(target) and not self._answers.is_too_far(url):
+                self._add([self._scope.path(target)])
         elif url != self._home and self._traps.is_not_found_page(visit):
             self._unsettled.append(visit)
+        elif reason := self._answers.dead_end(visit):
+            yield _skipped(visit, reason)
         else:
             self._distinct_pages += not self._traps.is_not_found_page(visit)
             self._follow(visit)
-            yield self._listed(visit)
+            if url == self._home and visit.has_lost_links:
+                self._unsettled.append(visit)
+            else:
+                yield self._listed(visit)
 
     def _listed(self, visit: Visit) -> Item | Fetched:
         if reason := self._visitor.skip_reason(visit.page):
@@ -145,46 +177,86 @@ class Crawl:
         if not (visit.page.nofollow and self._settings.respect_robots):
             self._add(self._traps.links(visit))
 
-    def _fail(self, url: str, why: str) -> Item:
-        """Its last known links stand in for it, or the pages behind it would look deleted."""
-        self._failed.add(url)
-        self._follow(Visit(url, self._visitor.stored(url)))
-        return Item(url, url, failed=why)
+    def _fail(self, url: str, cause: str, *, is_refusal: bool = False) -> Iterator[Item]:
+        """Its last known links stand in for it, or the pages behind it would look deleted.
 
-    def _settle(self, visit: Visit) -> Item:
-        """A redirect removes the page that was at its address, unless it turns out to be an error."""
-        if not visit.page.redirect:
-            return _skipped(visit, 'the site\'s "not found" page')
-        chain = {visit.url}
-        end = self._redirects[visit.url]
-        while end in self._redirects and end not in chain:
-            chain.add(end)
-            end = self._redirects[end]
-        if end in chain:
-            problem = "redirects in a loop"
-        elif self._asks_to_sign_in(visit):
-            problem = "redirects to a sign-in page"
-        elif end in self._failed and not self._visitor.revision(end):
-            problem = "redirects to a page that failed"
+        An indexed page that is refused is asked for again at the end, and only listed then.
+        """
+        if url not in self._refused_once:
+            self._follow(Visit(url, self._visitor.stored(url)))
+        if not (is_refusal and self._visitor.revision(url)):
+            yield Item(url, url, failed=cause)
+        elif url in self._refused_once:
+            self._refused_twice[url] = cause
         else:
-            return _skipped(visit, "redirect" if end else "redirects out of scope")
-        return (
-            self._fail(visit.url, problem) if self._visitor.revision(visit.url) else _skipped(visit, problem)
-        )
+            self._refused_once.add(url)
+            self._to_ask_again.append(url)
 
-    def _asks_to_sign_in(self, visit: Visit) -> bool:
-        """A manual may have a chapter named login, but a redirect to that has no query to lead back."""
-        target = visit.page.redirect or visit.url
-        return (
-            is_sign_in(target)
-            and not is_sign_in(visit.url)
-            and ("?" in target or not self._scope.path(target))
-        )
+    def _settle(self, visit: Visit) -> Iterator[Item | Fetched]:
+        if visit.page.redirect:
+            yield from self._settle_redirect(visit)
+        elif visit.url != self._home:
+            yield _skipped(visit, 'the site\'s "not found" page')
+        elif self._distinct_pages > 1:
+            yield from self._fail(
+                visit.url, "has become a short notice, without its links to the other pages"
+            )
+        else:
+            yield self._listed(visit)
 
-    def _check_site_is_up(self) -> None:
-        """Spares a site that goes down midway, and the user, the retries of every remaining page."""
-        if self._home and self._streak % _FAILURES_IN_A_ROW == 0:
-            require_success(self._visitor.visit(self._home))
+    def _settle_redirect(self, visit: Visit) -> Iterator[Item]:
+        """A redirect removes the page that was at its address, unless it turns out to be an error."""
+        problem = self._answers.problem_with(visit)
+        if problem is None:
+            is_in_scope = self._answers.ends_in_scope(visit)
+            yield _skipped(visit, "redirect" if is_in_scope else "redirects out of scope")
+        elif self._visitor.had_page(visit):
+            yield from self._fail(visit.url, problem.value, is_refusal=problem.is_refusal)
+        else:
+            yield _skipped(visit, problem.value)
+
+    def _check_unlinked(self, pool: Executor) -> Iterator[Item]:
+        """Ask for the pages that are about to leave, since one that is made private often loses its links too.
+
+        A deletion can be held or rolled back, which a withdrawal cannot.
+        """
+        previous = self._visitor.previous
+        leaving = [
+            url
+            for url in previous.items
+            if (self._visitor.revision(url) or is_withdrawn(url, previous)) and self._is_unlinked(url)
+        ]
+        for visit in pool.map(self._answers.ask, leaving):
+            url = visit.url
+            if self._refusal(visit) and (cause := self._refusal(self._answers.ask(url))):
+                self._refused_twice[url] = cause
+            elif is_withdrawn(url, previous) and visit.is_gone:
+                yield Item(url, url, skipped="broken link")
+            elif is_withdrawn(url, previous) and visit.failed:
+                yield Item(url, url, failed=visit.failed)
+            else:
+                continue
+            self._seen.add(split(url)[1])
+
+    def _is_unlinked(self, url: str) -> bool:
+        origin, path = split(url)
+        if origin != self._scope.origin or path in self._seen:
+            return False
+        return self._scope.selects(path) and not self._reason_not_to_ask(path)
+
+    def _refusal(self, visit: Visit) -> str | None:
+        if visit.failed:
+            return visit.failed if visit.is_refused else None
+        problem = self._answers.problem_with(visit) if visit.page.redirect else None
+        return problem.value if problem and problem.is_refusal else None
+
+    def _check_start_answers(self) -> None:
+        if self._home is None:
+            Sitemaps(self._visitor.client, self._scope, ()).require([self._settings.url])
+        elif require_success(self._visitor.visit(self._home)).page.redirect:
+            raise SourceError(
+                f"{bare(self._home)} began to redirect during the crawl. Check `headers`, and that the site is up."
+            )
 
     def _check_for_a_wall(self) -> None:
         if self._home and self._had_pages and not self._distinct_pages:

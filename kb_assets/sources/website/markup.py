@@ -10,6 +10,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from kb_assets.model.hashing import digest
 from kb_assets.model.items import Capture
+from kb_assets.sources.website.content import Content, read_content
 from kb_assets.sources.website.urls import bare, resolve, split
 from kb_assets.support.http import USER_AGENT
 
@@ -19,6 +20,7 @@ _LONGEST_REFRESH = 15
 _MOUNTS = (
     "main, [role=main], article, #root, #app, #__next, #__nuxt, #___gatsby, #swagger-ui, app-root, redoc"
 )
+_AGENT = re.compile(r"[a-z*][\w.-]*")
 _SPARSE = 200
 _BLANK = 20
 
@@ -36,6 +38,7 @@ class Markup:
     has_scripts: bool = False
     content_size: int = 0
     """The characters in the place for its content. Counted only if it has scripts."""
+    content: Content = field(default_factory=Content)
 
     @property
     def is_sparse(self) -> bool:
@@ -66,6 +69,7 @@ def read_markup(url: str, capture: Capture) -> Markup:
     refreshes = _values(tree, "meta[http-equiv=refresh i]", "content")
     text = tree.root.text() if tree.root else ""
     path = bare(split(url)[1])
+    content = read_content(tree.clone())
     return Markup(
         links=frozenset(filter(None, (resolve(base, link) for link in links))).union(translations.values()),
         canonical=resolve(base, canonicals[0]) if canonicals else None,
@@ -75,6 +79,7 @@ def read_markup(url: str, capture: Capture) -> Markup:
         translations=translations,
         has_scripts=has_scripts,
         content_size=_content_size(tree) if has_scripts else 0,
+        content=content,
     )
 
 
@@ -91,6 +96,8 @@ def directives(values: list[str]) -> frozenset[str]:
         for part in value.lower().split(","):
             name, colon, rest = part.strip().partition(":")
             if colon and name.startswith(("max-", "unavailable_after")):
+                continue
+            if colon and not _AGENT.fullmatch(name):  # The time of day in a date that has a comma.
                 continue
             if colon:
                 ours, name = name == USER_AGENT, rest

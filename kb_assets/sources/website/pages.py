@@ -6,20 +6,24 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from urllib.parse import unquote
 
 import msgspec
 from msgspec.structs import replace
 
 from kb_assets.model import media
-from kb_assets.model.errors import ItemError
+from kb_assets.model.errors import ItemError, ItemRefusedError
 from kb_assets.model.items import Capture, Item
 from kb_assets.model.media import HTML, MARKDOWN, TEXT, UNKNOWN, UNSUPPORTED, media_type_of
 from kb_assets.sources.base import Previous
 from kb_assets.sources.website.browser import Browser
+from kb_assets.sources.website.content import NO_WORDS, Content
+from kb_assets.sources.website.endings import Ending, ending_of, is_cut_off
 from kb_assets.sources.website.markup import Markup, directives, read_markup, refresh_target
+from kb_assets.sources.website.purposes import is_named_for_signing_in
 from kb_assets.sources.website.urls import bare, path_on, resolve, split
-from kb_assets.support.http import Client, HttpError, Response, http_date
+from kb_assets.support.http import Client, Deadline, HttpError, Response, http_date
 
 _SYNONYMS = {
     "application/xhtml+xml": HTML,
@@ -54,6 +58,14 @@ class Page(msgspec.Struct, frozen=True, omit_defaults=True):
     """Their paths, by `hreflang`."""
     has_scripts: bool = False
     is_sparse: bool = False
+    is_blank: bool = False
+    """It has scripts, and no content without them."""
+    is_empty: bool = False
+    """Its body had nothing but white space."""
+    content: Content = Content()
+    size: int = 0
+    ending: Ending = Ending.ABRUPT
+    """Unless it is known, only the plainest signs of a cut are held against the next version."""
     packed_links: bytes = b""
     """Compressed, since on many sites every page links to every other."""
 
@@ -72,6 +84,14 @@ class Visit:
     failed: str | None = None
     revision: str | None = None
     capture: Capture | None = None
+    is_refused: bool = False
+    """It failed because we may not read it."""
+    has_lost_links: bool = False
+    """It looks like a notice in place of the page, whose links have been added to its own."""
+
+    @property
+    def is_temporary(self) -> bool:
+        return self.status in (302, 303, 307)
 
     @property
     def is_gone(self) -> bool:
@@ -86,38 +106,26 @@ class Visitor:
     browser: Browser | None = None
     renders_all: bool = False
 
-    def visit(self, url: str) -> Visit:
+    def visit(self, url: str, deadline: Deadline | None = None) -> Visit:
         """Follows no redirect: its target is an address like any other, checked and requested once."""
-        stored, revision = self.stored(url), self.revision(url)
-        # A 304 is of use only if the content is stored, or still not wanted.
-        trusted = not self.previous.full and (revision or self.skip_reason(stored))
-        # That a shell has not changed says nothing of what its scripts load.
-        condition = (
-            dict([stored.validator]) if trusted and stored.validator and not self._renders(stored) else {}
-        )
+        stored = self.stored(url)
         try:
-            response = self.client.request(
-                "GET", url, headers=condition, follow=lambda target: False, wanted=self._wanted
-            )
+            response = self._request(url, stored, deadline or self.client.deadline())
         except HttpError as error:
             return Visit(url, stored, failed=str(error))
         status = response.status
-        if status == 304 and condition:
-            return Visit(url, _with_header_directives(stored, response), status, revision=revision)
+        if status == 304 and self._condition(url, stored):
+            return Visit(url, _with_header_directives(stored, response), status, revision=self.revision(url))
         if response.location is not None and (target := resolve(url, response.location)):
             return Visit(url, Page(redirect=target), status)
         if status not in (200, 203):
-            return Visit(url, stored, status, failed=response.summary)
-        capture = Capture(response.body, _media_type(response), response.charset)
-        page = _with_header_directives(_describe(url, response, capture), response)
-        if self.browser and self._renders(page) and not page.redirect:
-            try:
-                page, capture = _rendered(self.browser, url, response, capture)
-            except ItemError as error:
-                return Visit(url, stored, status, failed=str(error))
-        if self.skip_reason(page):
-            return Visit(url, page, status)
-        return Visit(url, page, status, revision=hashlib.sha256(capture.data).hexdigest(), capture=capture)
+            return Visit(url, stored, status, failed=response.summary, is_refused=response.is_refusal)
+        try:
+            return self._read(url, response, stored)
+        except ItemError as error:
+            return Visit(
+                url, stored, status, failed=str(error), is_refused=isinstance(error, ItemRefusedError)
+            )
 
     def skip_reason(self, page: Page) -> str | None:
         if page.redirect:
@@ -134,6 +142,62 @@ class Visitor:
         """Of the content that is stored for this address, if any is."""
         item = self.previous.items.get(url)
         return item.revision if item and not item.skipped else None
+
+    def had_page(self, redirect: Visit) -> bool:
+        """Whether something that is indexed depends on an address that now redirects."""
+        stored = self.stored(redirect.url)
+        if stored.redirect and stored.redirect != redirect.page.redirect:
+            return self.revision(stored.redirect) is not None
+        return bool(self.revision(redirect.url) or stored.packed_links)
+
+    def _condition(self, url: str, stored: Page) -> dict[str, str]:
+        # A 304 is of use only if the content is stored, or still not wanted.
+        trusted = not self.previous.full and (self.revision(url) or self.skip_reason(stored))
+        # That a shell has not changed says nothing of what its scripts load.
+        return dict([stored.validator]) if trusted and stored.validator and not self._renders(stored) else {}
+
+    def _request(self, url: str, stored: Page, deadline: Deadline) -> Response:
+        request = partial(self.client.request, url=url, follow=lambda target: False, deadline=deadline)
+        condition = self._condition(url, stored)
+        response = request("GET", headers=condition, wanted=self._wanted)
+        if response.status != 304 or "If-Modified-Since" not in condition:
+            return response
+        # This 304 means only "no newer". A page that was restored from a backup is older, so compare the dates.
+        dated = response if "Last-Modified" in response.headers else request("HEAD")
+        if dated.status not in (200, 203, 304):
+            dated = request("GET", wanted=lambda answer: False)
+        if http_date(dated.headers.get("Last-Modified")) in (None, stored.modified):
+            return response
+        return request("GET", wanted=self._wanted)
+
+    def _read(self, url: str, response: Response, stored: Page) -> Visit:
+        """Raises `ItemError` for a body that is not the page, although its status says so."""
+        capture = Capture(response.body, _media_type(response), response.charset)
+        page = _with_header_directives(_describe(url, response, capture), response)
+        revision = hashlib.sha256(capture.data).hexdigest()
+        if revision != self.revision(url) and self._wanted(response) and not page.redirect:
+            page = self._checked(url, response, page, stored)
+        if self.browser and self._renders(page) and not page.redirect:
+            page, capture = _rendered(self.browser, url, response, capture)
+            revision = hashlib.sha256(capture.data).hexdigest()
+        if lost := _lost_links(url, page, stored):
+            page = replace(page, packed_links=_packed([*page.links, *lost]))
+        visit = partial(Visit, url, page, response.status, has_lost_links=bool(lost))
+        return visit() if self.skip_reason(page) else visit(revision=revision, capture=capture)
+
+    def _checked(self, url: str, response: Response, page: Page, stored: Page) -> Page:
+        is_indexed = self.revision(url) is not None
+        if page.is_empty and (is_indexed or stored.packed_links):
+            raise ItemError("answered with an empty body")
+        is_new_form = page.content.is_sign_in_form and not stored.content.asks_password
+        if is_indexed and is_new_form and not is_named_for_signing_in(url):
+            raise ItemRefusedError("answered with a sign-in form")
+        if "Content-Length" in response.headers:
+            return page
+        if is_cut_off(page.ending, page.size, stored.ending if is_indexed else None, stored.size):
+            raise ItemError("was cut off before its end, in a reply that stated no length")
+        # If this is a fragment after all, a 304 must not preserve it.
+        return replace(page, validator=None) if page.ending == Ending.OPEN else page
 
     def _renders(self, page: Page) -> bool:
         return self.browser is not None and page.has_scripts and (page.is_sparse or self.renders_all)
@@ -152,8 +216,9 @@ def _rendered(browser: Browser, url: str, response: Response, shell: Capture) ->
     capture = Capture(rendering.html.encode(errors="replace"), HTML, "utf-8")
     page = _with_header_directives(_describe(url, response, capture), response)
     if rendering.denials and page.is_sparse:
-        raise ItemError(f"could not be rendered: {min(rendering.denials)}")
-    if rendering.refused and read_markup(url, capture).is_blank:
+        error = ItemRefusedError if rendering.is_denied_data else ItemError
+        raise error(f"could not be rendered: {min(rendering.denials)}")
+    if rendering.refused and page.is_blank:
         hosts = ", ".join(sorted(rendering.refused))
         raise ItemError(f"stays empty without {hosts}; to allow that, add it to `render_hosts`")
     return replace(page, validator=None), capture
@@ -171,7 +236,6 @@ def _media_type(response: Response) -> str:
 def _describe(url: str, response: Response, capture: Capture) -> Page:
     markup = read_markup(url, capture) if capture.media_type == HTML else Markup()
     site = f"{split(url)[0]}/"
-    links = sorted({path for link in markup.links if (path := path_on(site, link))})
     redirect = markup.refresh or refresh_target(url, response.headers.get("Refresh", ""))
     linked = _CANONICAL.search(response.headers.get("Link", ""))
     return Page(
@@ -188,8 +252,30 @@ def _describe(url: str, response: Response, capture: Capture) -> Page:
         },
         has_scripts=markup.has_scripts,
         is_sparse=markup.is_sparse,
-        packed_links=zlib.compress("\n".join(links).encode()) if links else b"",
+        is_blank=markup.is_blank,
+        is_empty=not capture.data.strip(),
+        content=markup.content,
+        size=len(response.body),
+        ending=ending_of(Capture(response.body, capture.media_type)),
+        packed_links=_packed(path for link in markup.links if (path := path_on(site, link))),
     )
+
+
+def _packed(links: Iterable[str]) -> bytes:
+    text = "\n".join(sorted(set(links)))
+    return zlib.compress(text.encode()) if text else b""
+
+
+def _lost_links(url: str, page: Page, stored: Page) -> set[str]:
+    """The links that a page no longer has, if it looks like a notice that stands in its place."""
+    if not page.content.is_short:
+        return set()
+    trivial = {"/", split(url)[1]}
+    links = set(page.links) - trivial
+    lost = set(stored.links) - trivial - links
+    # A page may well drop its only link, but seldom all of several.
+    has_lost_all = not links and (len(lost) > 1 or page.content.wording == NO_WORDS)
+    return lost if page.content.is_notice or has_lost_all else set()
 
 
 def _with_header_directives(page: Page, response: Response) -> Page:

@@ -1,12 +1,15 @@
 """robots.txt, as RFC 9309 reads it."""
 
+import re
+
 from protego import Protego
 
 from kb_assets.model.errors import SourceError
-from kb_assets.sources.website.urls import normalize, path_on, resolve
-from kb_assets.support.http import USER_AGENT, Client, HttpError, Response
+from kb_assets.sources.website.urls import bare, normalize, path_on, resolve
+from kb_assets.support.http import USER_AGENT, Client, Guard, HttpError, Response
 
 _MAX_BYTES = 10_000_000
+_AGENT_LINE = re.compile(r"^([ \t]*user-agent[ \t]*:[ \t]*)([\w-]+)", re.I | re.M)
 MAX_DELAY = 120.0
 OWN_SITE = "If the site is yours, set `respect_robots: false`."
 
@@ -16,10 +19,20 @@ def get_on_site(client: Client, url: str, limit: int) -> Response:
     return client.request("GET", url, limit=limit, follow=lambda to: path_on(url, normalize(to)) is not None)
 
 
+def parse_robots(text: str) -> Protego:
+    """Protego would take a group for `kb` as ours, but a group's name must be our whole name."""
+
+    def unless_partial(line: re.Match[str]) -> str:
+        name = line[2].lower()
+        return f"{line[1]}another" if name != USER_AGENT and name in USER_AGENT else line[0]
+
+    return Protego.parse(_AGENT_LINE.sub(unless_partial, text))
+
+
 class Robots:
     def __init__(self, client: Client, origin: str, respected: bool) -> None:
         url = f"{origin}/robots.txt"
-        rules = Protego.parse(_download(client, url))
+        rules = parse_robots(_download(client, url))
         self._rules = rules if respected else Protego.parse("")
         self.sitemaps = [sitemap for link in rules.sitemaps if (sitemap := resolve(url, link))]
         self.delay = self._rules.crawl_delay(USER_AGENT) or 0.0
@@ -36,6 +49,11 @@ class Robots:
 def _download(client: Client, url: str) -> str:
     try:
         response = get_on_site(client, url, _MAX_BYTES)
+        target = resolve(response.url, response.location) if response.location else None
+        # The rules may be kept on another host. Any other page there, such as a sign-in form, holds none.
+        if target and bare(target).endswith(".txt"):
+            with Client(guard=Guard.beyond(url)) as outside:
+                response = outside.request("GET", target, limit=_MAX_BYTES)
     except HttpError as error:
         problem = str(error)
     else:

@@ -27,7 +27,11 @@ def is_within(folder: str, path: str) -> bool:
 
 
 class Scope:
-    def __init__(self, origin: str, folder: str, include: Sequence[str], exclude: Sequence[str]) -> None:
+    def __init__(
+        self, origin: str, folder: str, include: Sequence[str], exclude: Sequence[str], asked: str
+    ) -> None:
+        """`asked` is the folder that kb.yaml names. It differs from `folder` if it redirects there."""
+        self._asked = asked
         self.origin = origin
         self.folder = folder
         self._filter = PathFilter(_without_origins(include), _without_origins(exclude))
@@ -35,8 +39,14 @@ class Scope:
 
     def path(self, url: str | None) -> str | None:
         """The path of an address, if it is within the folder."""
-        path = path_on(self.origin + "/", url)
+        path = self.relocated(path_on(self.origin + "/", url) or "")
         return path if path and is_within(self.folder, path) else None
+
+    def relocated(self, path: str) -> str:
+        """Where a path is now, since links and sitemaps go on naming the folder that a site has left."""
+        if path.startswith(self._asked) and not is_within(self.folder, path):
+            return self.folder + path.removeprefix(self._asked)
+        return path
 
     def selects(self, path: str) -> bool:
         """Whether it is within the folder and passes the patterns, read from the folder or from the root."""
@@ -44,6 +54,8 @@ class Scope:
             return False
         page, _, query = path.partition("?")
         names = [unquote(page[len(self.folder) :]), unquote(page[1:])]
+        if self._asked != self.folder:  # A move must not bring in what the patterns kept out.
+            names.append(unquote(self._asked[1:]) + names[0])
         spellings = names + [f"{name.rstrip('/')}/" for name in names if name]
         if query:
             spellings += [f"{name}?{unquote(query).replace('/', '%2F')}" for name in names]

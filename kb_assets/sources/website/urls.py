@@ -9,7 +9,6 @@ _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _SAFE = "%/:@!$&'()*+,;="
 # Parameters that say how a visitor came, and never which page it is.
 _TRACKING = re.compile(r"(utm(_\w+)?|gclid|fbclid|msclkid|mc_[ce]id|_ga|_gl|phpsessid|jsessionid)(=|$)", re.I)
-_SIGN_IN = re.compile(r"/(log[-_]?in|sign[-_]?in|sso|saml2?|oauth2?|authorize)(\.\w+)?(/|$)", re.I)
 
 
 def normalize(url: str) -> str | None:
@@ -65,10 +64,6 @@ def path_on(site: str, url: str | None) -> str | None:
 def bare(url: str) -> str:
     """Without its query, which is also how an address is shown in a message: a query may hold a token."""
     return url.partition("?")[0]
-
-
-def is_sign_in(url: str) -> bool:
-    return bool(_SIGN_IN.search(bare(split(url)[1])))
 
 
 def _host(origin: str) -> str:

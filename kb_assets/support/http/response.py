@@ -40,6 +40,11 @@ class Response:
         return self.status in (408, 429) or self.status >= 500
 
     @property
+    def is_refusal(self) -> bool:
+        """Whether it says that we may not have this, for want of rights or for legal reasons."""
+        return self.status in (401, 403, 451)
+
+    @property
     def summary(self) -> str:
         """Such as `answered 404 Not Found`, with none of the server's own words, which may echo a secret."""
         return f"answered {self.status} {httpx.codes.get_reason_phrase(self.status)}".rstrip()

@@ -45,7 +45,7 @@ def test_validators_are_sent_back_if_they_can_be_trusted(site, crawl, headers, n
     if value:
         site.answer("/b.html", 304)
     assert crawl() == ALL
-    assert site.requests[-1].headers[name] == value
+    assert [r.headers[name] for r in site.requests if (r.method, r.path) == ("GET", "/b.html")] == [value]
     assert crawl.items["/b.html"].file_time == datetime(2026, 1, 5, 10, tzinfo=UTC)
 
 
@@ -61,11 +61,11 @@ def test_a_page_that_is_gone_leaves_with_what_only_it_linked(site, crawl, status
     ("status", "headers", "why"),
     [
         (500, {}, "answered 500 Internal Server Error"),
-        (403, {}, "answered 403 Forbidden"),
+        (200, HTML, "answered with an empty body"),
         (302, {}, "answered 302 Found"),
         (302, {"Location": "/a.html"}, "redirects in a loop"),
         (302, {"Location": "/loop.html"}, "redirects in a loop"),
-        (302, {"Location": "/login?next=/a.html"}, "redirects to a sign-in page"),
+        (302, {"Location": "/missing.html"}, "redirects to a page that failed"),
         (301, {"Location": "/broken.html"}, "redirects to a page that failed"),
     ],
 )
@@ -122,7 +122,7 @@ def test_a_notice_in_place_of_every_page_is_not_a_deletion(site, crawl, by_redir
         for path in *ALL, "/kb-assets-no-such-page":
             site.answer(path, 302, {"Location": "/maintenance.html"})
     for _ in range(2):
-        with pytest.raises(SourceError, match="every address with the same page"):
+        with pytest.raises(SourceError, match="the error page" if by_redirect else "the same page"):
             crawl()
 
 

@@ -136,6 +136,24 @@ def test_an_unreadable_child_makes_the_listing_incomplete(index, site, crawl, st
         crawl()
 
 
+def test_robots_txt_may_be_kept_on_another_host_which_gets_no_credentials(site, other, crawl):
+    other.pages["/shared/robots.txt"] = "User-agent: *\nDisallow: /b"
+    site.answer("/robots.txt", 301, {"Location": f"{other.url}/shared/robots.txt"})
+    assert crawl(headers={"X-Key": "ours-alone"}, groups=["staff"]) == {"/", "/a.html"}
+    assert [request.headers["X-Key"] for request in other.requests] == [None]
+
+
+def test_rules_for_a_crawler_whose_name_is_part_of_ours_do_not_apply(site, crawl):
+    site.pages["/robots.txt"] = "User-agent: KB\nDisallow: /a\n\nUser-agent: *\nDisallow: /b"
+    assert crawl() == {"/", "/a.html"}
+
+
+@pytest.mark.parametrize("date", ["Friday, 25-Jun-2038 15:00:00 PST", "Fri, 25 Jun 2038 15:00:00 GMT"])
+def test_noindex_is_seen_after_a_date(site, crawl, date):
+    site.pages["/b.html"] = page(head=f'<meta name="robots" content="unavailable_after: {date}, noindex">')
+    assert crawl() == {"/", "/a.html"}
+
+
 def test_a_declared_sitemap_may_be_missing_only_if_it_was_never_read(index, site, crawl):
     site.answer("/maps/all.xml", 404, times=1)
     assert crawl() == LINKED
