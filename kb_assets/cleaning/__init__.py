@@ -112,5 +112,6 @@ def _fail_if_nothing_is_left(account: Account, blocks: Sequence[Block]) -> None:
     """A failure keeps the last good version, where an empty document would replace it."""
     if losses := account.fatal_losses(blocks):
         raise ItemError(
-            f"{' and '.join(losses)}, and nothing of worth is left; `kb explain --dropped` shows what is missing"
+            f"{' and '.join(losses)}, and nothing of worth is left; "
+            "`kb explain --dropped` or `kb preview --dropped` shows what is missing"
         ) from None

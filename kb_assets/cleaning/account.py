@@ -10,13 +10,13 @@ Visible text that is neither in the document nor dropped under a rule is reporte
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from kb_assets.cleaning.comparison import missing_passages, words_of
-from kb_assets.model.blocks import Block, Heading
+from kb_assets.model.blocks import Block, Heading, ListBlock, Quote
 from kb_assets.model.render import to_text
 
 UNEXPLAINED = "unexplained"
@@ -99,7 +99,9 @@ class Account:
     def dropped(self, blocks: Sequence[Block]) -> list[Dropped]:
         """Each passage that a rule dropped, and then what `blocks` lack for no known reason."""
         claimed = [Dropped(str(drop.rule), " ".join(_text(drop.text).split())) for drop in self._drops]
-        accounted_for = "\n".join([to_text(blocks), *(passage.text for passage in claimed)])
+        accounted_for = "\n".join(
+            [to_text(blocks), *_list_numbers(blocks), *(passage.text for passage in claimed)]
+        )
         unexplained = missing_passages(self._visible_text(), accounted_for)
         return [
             *(passage for passage in claimed if passage.text),
@@ -146,6 +148,18 @@ class Account:
     def _visible_text(self) -> str:
         self._visible = ["\n".join(map(_text, self._visible))]
         return _text(self._visible[0])
+
+
+def _list_numbers(blocks: Iterable[Block]) -> Iterator[str]:
+    """The numbers of list items, which plain text and PDFs have as text."""
+    for block in blocks:
+        if isinstance(block, ListBlock):
+            for index, item in enumerate(block.items):
+                if block.start is not None:
+                    yield str(block.start + index)
+                yield from _list_numbers(item)
+        elif isinstance(block, Quote):
+            yield from _list_numbers(block.blocks)
 
 
 def _text(text: LazyText) -> str:

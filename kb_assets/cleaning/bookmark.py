@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from kb_assets.cleaning import Converter, clean
+from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.assemble import document
 from kb_assets.cleaning.base import Job, Template
 from kb_assets.model.blocks import Block, Document, Heading, Paragraph, Quote, Span, literal
@@ -23,6 +24,7 @@ def _convert(job: Job) -> Document:
             raise ItemError(
                 f"keeps the text that it had, since its page can no longer be read: {cause}"
             ) from None
+        job.account.add_unread("page", f"{bookmark.address}: {cause}")
         page = Document((Heading(1, ()), _labelled("Page not read", str(cause))), untitled=True)
     title = job.title or ("" if page.untitled else page.title) or bookmark.address
     # The address is text so that a bookmark with nothing else is found, and is no copy of a namesake.
@@ -37,11 +39,19 @@ def _convert(job: Job) -> Document:
 def _page(bookmark: Bookmark, job: Job) -> Document:
     if bookmark.page is None:
         return Document((), untitled=True)
-    return clean(
+    account = Account()  # A page that is not read is named once, and not passage by passage.
+    page = clean(
         dataclasses.replace(
-            job, capture=bookmark.page, base_url=bookmark.page_url, template=Template(), title=None
+            job,
+            capture=bookmark.page,
+            base_url=bookmark.page_url,
+            template=Template(),
+            title=None,
+            account=account,
         )
     )
+    job.account.include(account)
+    return page
 
 
 def _notes(bookmark: Bookmark) -> Iterator[Block]:

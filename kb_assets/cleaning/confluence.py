@@ -3,18 +3,20 @@
 import re
 from html import escape
 from html.entities import html5
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, unquote
 
 import msgspec
 from lxml import etree
 from msgspec import Struct
 
 from kb_assets.cleaning import Converter
+from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.assemble import document
 from kb_assets.cleaning.base import Job
 from kb_assets.cleaning.html import fragment_blocks
 from kb_assets.cleaning.html.names import names
 from kb_assets.cleaning.html.parsing import parse
+from kb_assets.cleaning.html.visible import visible_text
 from kb_assets.model.blocks import Document
 from kb_assets.model.errors import ItemError
 from kb_assets.model.items import Metadata
@@ -26,10 +28,18 @@ _ENTITY = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(\w+;)", re.DOTALL)
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _VOID = names("br col hr img wbr")
 _SETTINGS = names("parameter placeholder task-id task-uuid task-status adf-attribute adf-parameter")
+_SETTING = re.compile(
+    rf"<ac:({'|'.join(sorted(_SETTINGS))}|adf-fallback)(?: [^<>]*)?(?<!/)>.*?</ac:\1>", re.DOTALL
+)
+_OWN_TAG = re.compile(r"</?ac:(?!inline-comment-marker)[^<>]*>")
+_CDATA = re.compile(r"<!\[CDATA\[(.*?)\]\]>", re.DOTALL)
 _BOXES = names("layout layout-section layout-cell caption adf-content")
 _LABELS = {"info": "Info", "note": "Note", "tip": "Tip", "warning": "Warning", "panel": ""}
 # These show another page, or show their body to some readers only. Either way the page's readers may not see it.
-_WITHHELD = names("include excerpt-include multiexcerpt-include show-if hide-if show-to hide-from secure")
+_INCLUDES = names("include excerpt-include multiexcerpt-include")
+_FOR_SOME_READERS = names("show-if hide-if show-to hide-from secure")
+_MATHS = names("mathinline mathblock eazy-math-inline easy-math-inline easy-math-block easy-math-block-l")
+_ENCODED = "--uriencoded--"
 _NOT_CONTENT = names("style css css-stylesheet")
 _SAID_BY_PARAMETER = {
     "status": "title",
@@ -51,8 +61,15 @@ class _Page(Struct):
 
 def _convert(job: Job) -> Document:
     page = msgspec.json.decode(job.capture.data, type=_Page)
-    html = _Writer(page, job.title or "").inside(_parse(page.storage))
-    return document(fragment_blocks(html, job.base_url), Metadata(title=job.title), job.name)
+    html = _Writer(page, job.title or "", job.account).inside(_parse(page.storage))
+    job.account.add_visible(lambda: _visible_text(page.storage))
+    return document(fragment_blocks(html, job.base_url, job.account), Metadata(title=job.title), job.name)
+
+
+def _visible_text(storage: str) -> str:
+    """The text of all that is not a setting, from the markup itself."""
+    escaped = _CDATA.sub(lambda section: escape(section[1]).replace("\n", "<br>"), storage)
+    return visible_text(_OWN_TAG.sub(" ", _SETTING.sub(" ", escaped)))
 
 
 def _parse(storage: str) -> Element:
@@ -73,8 +90,8 @@ def _parse(storage: str) -> Element:
 
 
 class _Writer:
-    def __init__(self, page: _Page, title: str) -> None:
-        self._page, self._title = page, title
+    def __init__(self, page: _Page, title: str, account: Account) -> None:
+        self._page, self._title, self._account = page, title, account
 
     def inside(self, element: Element | None) -> str:
         if element is None:
@@ -122,11 +139,21 @@ class _Writer:
 
     def _macro(self, macro: Element) -> str:
         name = macro.get("{ac}name", "").lower()
-        if name in _WITHHELD or name in _NOT_CONTENT:
+        if name in _INCLUDES:
+            included = (self._resource(each)[0] for each in macro.iterfind(".//{ri}*"))
+            self._account.add_unread("include", next(included, "") or _text(macro).strip())
+            return ""
+        if name in _FOR_SOME_READERS or name in _NOT_CONTENT:
+            rule = "style sheet" if name in _NOT_CONTENT else "shown to some readers only"
+            self._account.drop(
+                rule, _visible_text(etree.tostring(macro, encoding="unicode", with_tail=False))
+            )
             return ""
         parameters = {each.get("{ac}name"): each for each in macro.findall("{ac}parameter")}
         if name in _SAID_BY_PARAMETER:
             return self.inside(parameters.get(_SAID_BY_PARAMETER[name]))
+        if name in _MATHS and (formula := _formula(macro, parameters)):
+            return f"<p>$${escape(formula)}$$</p>" if "block" in name else f"${escape(formula)}$"
         title = self.inside(parameters.get("title"))
         if (source := macro.find("{ac}plain-text-body")) is not None:
             if name == "html":
@@ -175,6 +202,16 @@ def _text(element: Element | None) -> str:
     return "" if element is None else "".join(map(str, element.itertext()))
 
 
+def _formula(macro: Element, parameters: dict[str | None, Element]) -> str:
+    """The TeX of a maths macro that keeps it in a parameter, and has no body."""
+    if macro.find("{ac}plain-text-body") is not None:
+        return ""
+    source = _text(parameters.get("body"))
+    if source.startswith(_ENCODED):
+        source = unquote(source.removeprefix(_ENCODED))
+    return " ".join(source.split())
+
+
 def _lead(html: str) -> str:
     return html and f"<p><strong>{html}</strong></p>"
 
@@ -184,4 +221,4 @@ def _mark(emoticon: str) -> str:
     return {"tick": "✓", "cross": "✗", "warning": "⚠", "question": "?"}.get(emoticon, "")
 
 
-CONVERTER = Converter(_convert, version=1)
+CONVERTER = Converter(_convert)

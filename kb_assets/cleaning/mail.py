@@ -13,9 +13,11 @@ from typing import cast
 from msgspec.structs import replace
 
 from kb_assets.cleaning import Converter, clean
+from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.assemble import document
 from kb_assets.cleaning.base import Job, Template
 from kb_assets.cleaning.html import fragment_blocks
+from kb_assets.cleaning.html.visible import visible_text
 from kb_assets.cleaning.pictures import Piece, with_pictures
 from kb_assets.model import media
 from kb_assets.model.blocks import Block, Document, Heading, Marker, Paragraph, literal
@@ -85,7 +87,7 @@ class _Reader:
         for part, at in self._leaves(message, depth):
             kind, name = part.get_content_type(), _text(part.get_filename() or "")
             if _is_body(part):
-                pieces += _under(self._body(part), level)
+                pieces += _under(self._body(part, self._job.account), level)
             elif kind.startswith("image/") and (not part.is_attachment() or "Content-ID" in part):
                 pieces.append(Capture(_data(part), kind))
             elif not _SIGNATURES.fullmatch(kind):
@@ -106,7 +108,7 @@ class _Reader:
         if part.get_content_subtype() == "alternative":
             # The last is the richest. It loses only to one that says much more, as when it is just a picture.
             sizes = [
-                len(to_text(b for leaf, _ in leaves if _is_body(leaf) for b in self._body(leaf)))
+                len(to_text(b for leaf, _ in leaves if _is_body(leaf) for b in self._body(leaf, Account())))
                 for leaves in versions
             ]
             best = max((index for index, size in enumerate(sizes) if 4 * size >= max(sizes)), default=0)
@@ -117,10 +119,11 @@ class _Reader:
         for leaves in versions:
             yield from leaves
 
-    def _body(self, part: EmailMessage) -> tuple[Block, ...]:
+    def _body(self, part: EmailMessage, account: Account) -> tuple[Block, ...]:
         text = decode(Capture(_data(part), media.TEXT), part.get_content_charset(self._job.settings.encoding))
         if part.get_content_subtype() == "html":
-            return fragment_blocks(text, None)
+            account.add_visible(lambda: visible_text(text))
+            return fragment_blocks(text, None, account)
         if str(part.get_param("format")).lower() == "flowed":
             text = re.sub(
                 r"(?<!^--) \r?\n(?![>\r\n])",
@@ -130,7 +133,9 @@ class _Reader:
             )
         try:
             plain = clean(
-                dataclasses.replace(self._job, capture=Capture(text.encode(errors="replace"), media.TEXT))
+                dataclasses.replace(
+                    self._job, capture=Capture(text.encode(errors="replace"), media.TEXT), account=account
+                )
             )
         except Skip:
             return ()
@@ -139,19 +144,25 @@ class _Reader:
     def _attachment(self, part: EmailMessage, name: str, level: int, depth: int) -> list[Piece]:
         named = media.media_type_of(name)
         kind = part.get_content_type() if named == media.UNKNOWN else named
+        account = Account()  # An attachment that is not read is named once, and not passage by passage.
         try:
             if part.is_multipart():
                 return self.message(cast(list[EmailMessage], part.get_payload())[0], level, depth + 1)
             if kind == media.EML:
                 return self.message(_parse(_data(part)), level, depth + 1)
-            attached = clean(dataclasses.replace(self._job, capture=Capture(_data(part), kind), name=name))
+            attached = clean(
+                dataclasses.replace(self._job, capture=Capture(_data(part), kind), name=name, account=account)
+            )
         except Skip as reason:
+            self._job.account.add_unread("attachment", f"{name or kind}: {reason}")
             return [Paragraph(literal(f"Not read: {reason}."))]
         except Exception as cause:  # Whatever an attachment does to its parser, the message is kept.
             if self._parts > MAX_PARTS:
                 raise
             why = str(cause) if isinstance(cause, ItemError) else "could not be parsed"
+            self._job.account.add_unread("attachment", f"{name or kind}: it {why}")
             return [Paragraph(literal(f"Not read: it {why}."))]
+        self._job.account.include(account)
         self.unread += attached.unread_pictures
         return [*_under(attached.blocks[attached.untitled :], level)]
 

@@ -18,7 +18,9 @@ _NARROWEST_WRAP = 40
 
 
 def _convert(job: Job) -> Document:
-    return document(_blocks(job.text().replace("\f", "\n")), Metadata(), job.name)
+    text = job.text().replace("\f", "\n")
+    job.account.add_visible(text)
+    return document(_blocks(text), Metadata(), job.name)
 
 
 def _blocks(text: str) -> Iterator[Block]:
@@ -93,4 +95,4 @@ def _paragraph(lines: list[str]) -> Paragraph:
     return Paragraph(literal("".join(parts)))
 
 
-CONVERTER = Converter(_convert, version=1)
+CONVERTER = Converter(_convert)

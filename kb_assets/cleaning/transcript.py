@@ -21,18 +21,20 @@ _WINDOW = 300
 
 def _convert(job: Job) -> Document:
     transcript = msgspec.json.decode(job.capture.data, type=Transcript)
-    cues = sorted(_cues(transcript, job.settings.encoding), key=lambda cue: cue.start)
+    cues = sorted(_cues(transcript, job), key=lambda cue: cue.start)
     sections = _sections(cues, transcript.chapters or _windows(cues))
     return document(sections, Metadata(title=job.title, language=transcript.language), job.name)
 
 
-def _cues(transcript: Transcript, encoding: str | None) -> list[Cue]:
+def _cues(transcript: Transcript, job: Job) -> list[Cue]:
     if transcript.file is None:
+        job.account.add_visible("\n".join(text for _, _, text in transcript.snippets))
         said = ((start, length, " ".join(text.split())) for start, length, text in transcript.snippets)
         return [Cue(start, start + length, text) for start, length, text in said if text]
-    source = decode(transcript.file, encoding).strip("\ufeff \r\n")
+    source = decode(transcript.file, job.settings.encoding).strip("\ufeff \r\n")
     if source and "-->" not in source and not source.startswith("WEBVTT"):
         raise ItemError("has no timed captions; save it as WebVTT or SRT, or remove it")
+    job.account.add_visible(lambda: captions.on_screen(source))
     return parse_cues(source)
 
 
@@ -54,4 +56,4 @@ def _clock(seconds: int) -> str:
     return (f"{hours}:{minutes:02}" if hours else str(minutes)) + f":{seconds % 60:02}"
 
 
-CONVERTER = Converter(_convert, version=1000 + captions.CONVERTER.version)
+CONVERTER = Converter(_convert)

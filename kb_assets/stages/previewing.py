@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from kb_assets import chunking, cleaning
 from kb_assets.cleaning.base import CleaningSettings, Job, Template
+from kb_assets.cleaning.omissions import Omissions, omissions_after, omissions_in
 from kb_assets.embedding.local import LocalSettings
 from kb_assets.model.chunks import Chunk, ChunkSet, Tokenizer
 from kb_assets.model.errors import ItemError, Skip, SourceError
@@ -34,13 +35,17 @@ class Preview:
     chunk_set: ChunkSet | None = None
     skipped: str | None = None
     error: str | None = None
+    losses: tuple[str, ...] = ()
+    """What a receipt would say of it."""
+    omissions: Omissions = field(default_factory=Omissions)
+    """Worked out only on request."""
 
     @property
     def chunks(self) -> list[Chunk]:
         return [chunk for chunk in self.chunk_set.chunks if chunk.kind != "parent"] if self.chunk_set else []
 
 
-def preview(targets: list[str]) -> Iterator[Preview]:
+def preview(targets: list[str], *, with_omissions: bool = False) -> Iterator[Preview]:
     """One result for each file or URL, whatever becomes of it. A folder is treated as one site."""
     tokenizer, settings = LocalSettings().tokenizer(), CleaningSettings()
     readable = cleaning.CONVERTERS.names()
@@ -62,7 +67,7 @@ def preview(targets: list[str]) -> Iterator[Preview]:
         if item.media_type not in readable:
             return Preview(item.url, skipped=UNSUPPORTED)
         try:
-            task = partial(_clean_and_chunk, item.url, tokenizer)
+            task = partial(_clean_and_chunk, item.url, tokenizer, with_omissions)
             return with_ocr(workers, task, job_for(read(), item.url, settings, template))
         except Skip as reason:
             return Preview(item.url, skipped=str(reason))
@@ -102,7 +107,20 @@ def _download(url: str) -> _Found:
     return Item(final, final, media_type=capture.media_type), lambda: capture
 
 
-def _clean_and_chunk(url: str, tokenizer: Tokenizer, job: Job) -> Preview:
-    document = cleaning.clean(job)
+def _clean_and_chunk(url: str, tokenizer: Tokenizer, with_omissions: bool, job: Job) -> Preview:
+    try:
+        document = cleaning.clean(job)
+    except (Skip, ItemError) as outcome:
+        if not with_omissions:
+            raise
+        skipped, error = (str(outcome), None) if isinstance(outcome, Skip) else (None, str(outcome))
+        return Preview(url, skipped=skipped, error=error, omissions=omissions_after(job.account, outcome))
     chunk_set = chunking.chunk(document, chunking.ChunkingSettings(), tokenizer, job.capture.media_type)
-    return Preview(url, document.title, to_markdown(document.blocks), chunk_set)
+    return Preview(
+        url,
+        document.title,
+        to_markdown(document.blocks),
+        chunk_set,
+        losses=job.account.losses(document.blocks),
+        omissions=omissions_in(job.account, document.blocks) if with_omissions else Omissions(),
+    )

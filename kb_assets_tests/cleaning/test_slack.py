@@ -3,6 +3,7 @@ import json
 import pytest
 
 from kb_assets.cleaning import clean
+from kb_assets.cleaning.account import Account, Dropped, Unread
 from kb_assets.cleaning.base import CleaningSettings, Job, Template
 from kb_assets.model.blocks import Code
 from kb_assets.model.errors import Skip
@@ -15,11 +16,11 @@ EVENTS = CHECKOUT.parent / "shared/services/specs/slack/events"
 NAMES = {"U1": "Support lead", "C1": "general"}
 
 
-def cleaned(**fields):
+def cleaned(account=None, **fields):
     capture = capture_of(
         "support", [Message(**{"ts": "1700000000.000001", "user": "U1"} | fields)], NAMES.get
     )
-    return clean(Job(capture, "p1", None, CleaningSettings(), Template()))
+    return clean(Job(capture, "p1", None, CleaningSettings(), Template(), account=account or Account()))
 
 
 def markdown(**fields):
@@ -119,6 +120,20 @@ def test_a_message_with_nothing_in_it_is_skipped_and_a_long_one_has_a_short_titl
     with pytest.raises(Skip):
         cleaned(text=" ")
     assert [len(cleaned(text=text * 10_000).title) <= 91 for text in ("*a ", "語")] == [True, True]
+
+
+def test_only_buttons_are_dropped_and_files_are_named_as_unread():
+    account = Account()
+    blocks = [
+        {"type": "image", "title": {"type": "plain_text", "text": "Errors since noon"}},
+        {
+            "type": "actions",
+            "elements": [{"type": "button", "text": {"type": "plain_text", "text": "Approve"}}],
+        },
+    ]
+    document = cleaned(account, text="x", blocks=blocks, files=[{"name": "plan.pdf"}, {"name": "shot.png"}])
+    assert account.unread == [Unread("attachment", "plan.pdf")]
+    assert account.dropped(document.blocks) == [Dropped("button or menu", "Approve")]
 
 
 @pytest.mark.skipif(not EVENTS.exists(), reason="the recorded events are not here")

@@ -9,15 +9,17 @@ import msgspec
 from msgspec import Struct
 
 from kb_assets.cleaning import Converter
+from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.assemble import document
 from kb_assets.cleaning.base import Job
-from kb_assets.cleaning.slack import block_kit, mrkdwn
+from kb_assets.cleaning.slack import block_kit, mrkdwn, visible
 from kb_assets.model.blocks import Block, Document, Heading, Paragraph, Span, literal
 from kb_assets.model.errors import ItemError
 from kb_assets.model.items import Metadata
 from kb_assets.model.render import to_text
 
 _TITLE = 80
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".heic")
 
 
 class _Field(Struct):
@@ -62,11 +64,26 @@ def _convert(job: Job) -> Document:
         thread = msgspec.json.decode(job.capture.data, type=_Thread, strict=False)
     except msgspec.DecodeError as error:
         raise ItemError(f"has a message of a shape that is not known ({error})") from None
+    for message in thread.messages:
+        _account_for(message, job.account)
     said = [(message, body) for message in thread.messages if to_text(body := _body(message, thread.names))]
     blocks = [block for message, body in said for block in _signed(message, body, thread.names)]
     if said:
         blocks.insert(0, Heading(1, literal(f"#{thread.channel}: {_opening(said[0][1])}")))
     return document(blocks, Metadata(), job.name)
+
+
+def _account_for(message: _Message, account: Account) -> None:
+    account.add_visible(lambda: visible.shown_text(message.blocks) or visible.shown_text(message.text))
+    account.drop("button or menu", lambda: visible.control_labels(message.blocks))
+    for attachment in message.attachments:
+        fields = [f"{field.title}: {field.value}" for field in attachment.fields]
+        parts = [attachment.pretext, attachment.title, attachment.text, fields, attachment.blocks]
+        account.add_visible(visible.shown_text(parts))
+        account.drop("button or menu", visible.control_labels(attachment.blocks))
+    for file in message.files:
+        if (name := file.name or file.title) and not name.lower().endswith(_PICTURES):
+            account.add_unread("attachment", name)
 
 
 def _opening(body: list[Block]) -> str:
@@ -107,4 +124,4 @@ def _signed(message: _Message, body: list[Block], names: Mapping[str, str]) -> l
     return [Paragraph(lead), *body]
 
 
-CONVERTER = Converter(_convert, version=1)
+CONVERTER = Converter(_convert)

@@ -18,6 +18,7 @@ _DEEPEST_LIST = 8
 class _Element(Struct):
     type: str = ""
     text: "str | _Element" = ""
+    title: "str | _Element" = ""
     elements: "list[_Element]" = []
     fields: "list[_Element]" = []
     rows: "list[list[_Element | None]]" = []
@@ -84,7 +85,8 @@ def _block(element: _Element, names: Names) -> Iterator[Block]:
         case "mrkdwn" | "markdown" if isinstance(text, str):
             yield from mrkdwn.blocks(text, names)
         case _:
-            yield from _paragraphs(literal(text)) if isinstance(text, str) else _block(text, names)
+            for part in (element.title, text):
+                yield from _paragraphs(literal(part)) if isinstance(part, str) else _block(part, names)
             yield from _blocks([*element.fields, *element.elements], names)
 
 
