@@ -2,11 +2,10 @@
 
 import subprocess
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from typing import TypeVar
 
 from kb_assets.model.errors import ItemError, KbError, Skip
 
-P = ParamSpec("P")
 R = TypeVar("R")
 
 _PASSING = (MemoryError, TimeoutError, ConnectionError, ImportError, subprocess.SubprocessError)
@@ -16,10 +15,10 @@ class ContentError(ItemError):
     """An item's own content makes it fail, so the same code would fail on it again."""
 
 
-def blaming_content(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+def blaming_content(function: Callable[..., R], *args: object) -> R:
     """Call a function of the content alone, and raise its failure as a `ContentError` unless it can pass."""
     try:
-        return function(*args, **kwargs)
+        return function(*args)
     except ItemError as error:
         if _can_pass(error):
             raise
@@ -43,5 +42,5 @@ def _can_pass(error: BaseException | None) -> bool:
         # Libraries also raise OSError for a truncated image or archive, but give it no number.
         if isinstance(error, _PASSING) or (isinstance(error, OSError) and error.errno is not None):
             return True
-        error = error.__context__
+        error = error.__cause__ or error.__context__
     return False

@@ -20,4 +20,4 @@ def _convert(job: Job) -> Document:
     return document(Walker(job.base_url, is_mdx).read(body), metadata, job.name)
 
 
-CONVERTER = Converter(_convert, version=2)
+CONVERTER = Converter(_convert)

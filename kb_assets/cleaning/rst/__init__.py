@@ -26,4 +26,4 @@ def _convert(job: Job) -> Document:
     return document(fragment_blocks(html, job.base_url), metadata, job.name)
 
 
-CONVERTER = Converter(_convert, version=2)
+CONVERTER = Converter(_convert)
