@@ -28,10 +28,20 @@ def is_within(folder: str, path: str) -> bool:
 
 class Scope:
     def __init__(
-        self, origin: str, folder: str, include: Sequence[str], exclude: Sequence[str], asked: str
+        self,
+        origin: str,
+        folder: str,
+        include: Sequence[str],
+        exclude: Sequence[str],
+        asked: str | None = None,
+        start: str | None = None,
     ) -> None:
-        """`asked` is the folder that kb.yaml names. It differs from `folder` if it redirects there."""
-        self._asked = asked
+        """`asked` is the folder that kb.yaml names. It differs from `folder` if it redirects there.
+
+        `start` is the folder of the page that it leads to, which may lie deeper, as `/v2/` does for `/`.
+        """
+        self._asked = asked or folder
+        self._start = start or folder
         self.origin = origin
         self.folder = folder
         self._filter = PathFilter(_without_origins(include), _without_origins(exclude))
@@ -59,11 +69,22 @@ class Scope:
         spellings = names + [f"{name.rstrip('/')}/" for name in names if name]
         if query:
             spellings += [f"{name}?{unquote(query).replace('/', '%2F')}" for name in names]
-        if any(map(self._filter.excludes, spellings)):
+        if any(map(self._filter.excludes, spellings)) or self._was_excluded(path):
             return False
         if page.endswith("/"):
             spellings += [f"{name}index.html" for name in names]
         return any(map(self._filter.selects, spellings))
+
+    def _was_excluded(self, path: str) -> bool:
+        """Whether the patterns left it out before the site moved into the start page's folder."""
+        if self._start == self.folder or not path.startswith(self._start):
+            return False
+        before = self.folder + path.removeprefix(self._start)
+        return any(
+            self._filter.excludes(unquote(bare(name)))
+            for name in (before[1:], before[len(self.folder) :])
+            if name
+        )
 
     def by_product(self, path: str) -> str | None:
         """Why this path is left out unless `include` names its folder."""

@@ -60,7 +60,9 @@ def find_start(settings: WebsiteSettings, visitor: Visitor) -> Start:
             raise SourceError(f"{bare(settings.url)} redirects without end. Check `url` in kb.yaml.")
     folder = _folder(settings, visitor, url)
     asked = folder if settings.scope else folder_of(settings.url)
-    return Start(Scope(split(url)[0], folder, settings.include, settings.exclude, asked), robots, visits)
+    start = folder_of(url) if folder_of(url) != folder_of(settings.url) else folder
+    scope = Scope(split(url)[0], folder, settings.include, settings.exclude, asked, start)
+    return Start(scope, robots, visits)
 
 
 def require_success(visit: Visit) -> Visit:

@@ -127,7 +127,7 @@ def test_a_site_that_moves_under_a_new_prefix_is_followed(project, old, new):
         }
 
     with Site(site_at(old)) as web:
-        index(project, web, start=f"{old}/", exclude=f"{old}/internal" if old else "internal")
+        index(project, web, start=f"{old}/", exclude=f"{old}/internal")
         before = {url.removeprefix(web.url + old) for url in project.items()}
         for path in f"{old}/", *web.pages:
             web.answer(path, 302, {"Location": new + path.removeprefix(old)})
