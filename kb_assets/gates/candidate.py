@@ -51,8 +51,7 @@ def documents_present(by_source: Mapping[str, Verdict]) -> Verdict:
     return Verdict(Gate.DOCUMENTS_PRESENT, "passed", "Every source has its expected documents.")
 
 
-def sources_kept(live: Collection[str], declared: Collection[str]) -> Verdict:
-    removed = [source for source in live if source not in declared]
+def sources_kept(removed: Collection[str]) -> Verdict:
     fix = "If that is intended, run `kb approve`."
     return none_of(Gate.SOURCES_KEPT, removed, "sources of the live release have left kb.yaml", fix)
 

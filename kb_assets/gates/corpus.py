@@ -1,13 +1,18 @@
 """The gates of `_corpus`."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+
+from msgspec.structs import replace
 
 from kb_assets.gates.thresholds import SourceThresholds
 from kb_assets.gates.verdicts import few_of
 from kb_assets.model.receipts import Changes
 from kb_assets.model.snapshots import Entry
 from kb_assets.model.verdicts import Gate, Verdict
+
+_FEWEST_FOR_HALF = 3
+"""Once so many documents go, and they are over half of their source, they are too many to tolerate."""
 
 
 def has_documents(entries: Mapping[str, Entry], changes: Changes) -> Verdict:
@@ -25,45 +30,27 @@ def has_documents(entries: Mapping[str, Entry], changes: Changes) -> Verdict:
 
 
 def deletions_bounded(
-    accepted: Mapping[str, Entry],
-    entries: Mapping[str, Entry],
-    thresholds: SourceThresholds,
-    approved: Collection[str],
+    removed: Sequence[str], notices: int, total: int, thresholds: SourceThresholds
 ) -> Verdict:
-    lost = [item for item in _lost(accepted, entries) if item not in approved]
-    return few_of(
+    """`notices` of the `removed` items are still listed, and hold a notice in place of their text."""
+    if len(removed) >= _FEWEST_FOR_HALF and 2 * len(removed) > total:
+        thresholds = thresholds.model_copy(update={"tolerated_offenders": 0})
+    verdict = few_of(
         Gate.DELETIONS_BOUNDED,
-        lost,
-        count=len(lost),
-        total=len({entry.cleaned.fingerprint for entry in accepted.values()}),
+        removed,
+        count=len(removed),
+        total=total,
         limit=thresholds.max_removed,
         thresholds=thresholds,
         problem="documents would be removed",
-        fix="If that is intended, run `kb approve`, and then `kb refresh`.",
+        fix="If the source is at fault, repair it and run `kb refresh`. If that is intended, run `kb approve`, "
+        "and then `kb refresh`.",
     )
-
-
-def _lost(accepted: Mapping[str, Entry], entries: Mapping[str, Entry]) -> list[str]:
-    """Contents that are neither still there, under any name, nor edited into a content of their own.
-
-    So a moved page is not lost, and a site whose pages all turn into one error page has lost them.
-    """
-    copies = defaultdict(list)
-    for entry in accepted.values():
-        copies[entry.cleaned.fingerprint].append(entry)
-    by_capture = {entry.capture.sha256: entry for entry in entries.values()}
-    present = {entry.cleaned.fingerprint for entry in entries.values()}
-    unclaimed = present - copies.keys()
-    lost = []
-    for fingerprint, olds in copies.items():
-        if fingerprint in present or any(old.capture.sha256 in by_capture for old in olds):
-            continue
-        successors = {entries[old.item.id].cleaned.fingerprint for old in olds if old.item.id in entries}
-        if successors & unclaimed:
-            unclaimed -= successors
-        else:
-            lost.append(olds[0].item.id)
-    return lost
+    if not notices:
+        return verdict
+    return replace(
+        verdict, message=f"{verdict.message} {notices:,} of them now hold a notice in place of their text."
+    )
 
 
 def enough_documents(

@@ -29,6 +29,7 @@ from kb_assets.ledger.sweeping import sweep
 from kb_assets.ledger.withdrawals import AccessStore
 from kb_assets.model.errors import StoreError
 from kb_assets.model.operations import ApprovedDeletion, Hold, Purge
+from kb_assets.model.overlay import Overlay
 from kb_assets.model.readers import Readers
 from kb_assets.model.verdicts import Verdict
 from kb_assets.support.blobs import BlobStore
@@ -127,6 +128,9 @@ class Ledger:
 
     def chain(self, source: str, edition: str | None = None) -> ChainStore:
         return ChainStore(self._database, edition or self._edition, source)
+
+    def overlay_of(self, edition: str) -> Overlay:
+        return AccessStore(self._database, edition).overlay()
 
     def editions(self) -> list[str]:
         """All that share this store, including those that have left kb.yaml."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from typing import Any
 
 from msgspec.structs import replace
@@ -88,10 +89,21 @@ class ChainStore:
                 )
             write_bounds(connection, self._key["edition"], self._key["source"], bounds)
 
-    def store_corpus(self, entries: Mapping[str, Entry], snapshot: Snapshot, template: Any) -> None:
+    def store_corpus(
+        self, entries: Mapping[str, Entry], snapshot: Snapshot, template: Any, *, as_listed: bool
+    ) -> None:
+        """Store a corpus that has passed its gates. Unless `as_listed`, it is the accepted one made again."""
         changes = {"template": template}
+        if as_listed and (self.chain.held or not self.chain.judged):
+            changes |= {"judged": True, "held": None, "cleaned_at": datetime.now(UTC)}
         with self._swap(changes) as connection:
             changes["cleaned"] = replace(snapshot, corpus=self._entries.write(connection, entries))
+
+    def hold_corpus(self, entries: Mapping[str, Entry], snapshot: Snapshot) -> None:
+        """Store a corpus that a gate has blocked. No build takes it, but access and purges follow its content."""
+        changes: dict[str, Any] = {"judged": True}
+        with self._swap(changes) as connection:
+            changes["held"] = replace(snapshot, corpus=self._entries.write(connection, entries))
 
     def accept(self, snapshot: Snapshot, entries: Mapping[str, Entry] | None) -> None:
         """With these entries in place of its own, if some of those could not be embedded."""

@@ -91,16 +91,17 @@ class AccessStore:
         with self._database.writing() as connection:
             write_bounds(connection, self._edition, source, bounds)
 
-    def narrow_groups(self, source: str, groups: Readers) -> None:
-        """Bound a whole source by these groups, on top of whatever bounds it already."""
+    def narrow_groups(self, source: str, groups: Readers) -> bool:
+        """Bound a whole source by these groups too, and return whether that takes any reader away."""
         row = {"edition": self._edition, "source": source, "document": WHOLE_SOURCE}
         stored = select(tables.withdrawals.c.readers).filter_by(**row)
         with self._database.reading() as connection:
             if groups.covers(connection.scalar(stored) or PUBLIC):
-                return
+                return False
         with self._database.writing() as connection:
             bound = groups & (connection.scalar(stored) or PUBLIC)
             write_bounds(connection, self._edition, source, {WHOLE_SOURCE: bound})
+        return True
 
     def limit_versions(self, source: str, limits: Mapping[Version, Readers]) -> None:
         """Narrow these stored versions for good. Later versions of the same documents are not bound."""

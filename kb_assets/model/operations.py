@@ -20,7 +20,7 @@ class Signature(Struct, frozen=True):
 class ApprovedDeletion(Struct, frozen=True):
     items: frozenset[str]
     corpus: int
-    """The accepted version that they may leave. The approval is spent when another is accepted."""
+    """The version of the corpus that they may leave. The approval is spent when another goes live."""
 
 
 class Hold(Struct, frozen=True):

@@ -4,13 +4,14 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kb_assets.model.chunks import ChunkFaults
 from kb_assets.model.hashing import digest
 from kb_assets.model.items import Item, Metadata
 from kb_assets.model.operations import Pulse
 from kb_assets.model.overlay import Version
-from kb_assets.model.readers import PUBLIC, Readers
+from kb_assets.model.readers import NOBODY, PUBLIC, Readers
 
 
 def document_id(source: str, item_id: str) -> str:
@@ -92,6 +93,14 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     def version(self) -> Version:
         return self.item.id, self.captured_at
 
+    def kept_for(self, item: Item) -> "Entry":
+        """Return this version, to be served while the item's newer one cannot be.
+
+        The item's readers were granted the newer content, so this one loses readers with it and gains none.
+        """
+        readers = (item.readers or NOBODY) & (self.item.readers or NOBODY)
+        return replace(self, item=replace(self.item, url=item.url, readers=readers))
+
     @property
     def chunking_input(self) -> str:
         return f"{self.cleaned.document}:{self.capture.media_type}"
@@ -134,6 +143,8 @@ class Chain(Struct, frozen=True, omit_defaults=True):
     changed_at: tuple[datetime, ...] = ()
     """Of the last few listings that found a change."""
     template: Any = None
+    judged: bool = False
+    """Whether `held` or `cleaned` was made from the last listing."""
     held: Snapshot | None = None
     """The corpus as last listed, for as long as it has not passed its gates."""
     cleaned: Snapshot | None = None

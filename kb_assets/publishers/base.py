@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from kb_assets.model.atoms import Atom, Delivery
 from kb_assets.model.blocks import Document
@@ -49,6 +50,10 @@ class Publisher(Settings, ABC):
     @abstractmethod
     def destination(self) -> str:
         """When this changes, everything is published afresh. It may hold a secret: only its digest is kept."""
+
+    def written_folders(self) -> list[Path]:
+        """The resolved folders on this machine that it fills, or that are built from what it writes."""
+        return []
 
     @abstractmethod
     def publish(self, publication: Publication) -> Iterator[Progress]:

@@ -2,7 +2,8 @@
 
 import heapq
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from kb_assets.model.blocks import Document, Heading
 from kb_assets.model.builds import Member
@@ -22,6 +23,17 @@ def probes(catalogue: Catalogue, members: Mapping[str, Member]) -> list[Question
     chosen = heapq.nsmallest(min(max(len(members) // _PAGES_EACH, _FEWEST), _MOST), members)
     texts = {id: _passage(catalogue.document(members[id].source, members[id].item_id)) for id in chosen}
     return [Question(text, (members[id].url,), probe_of=id) for id, text in texts.items() if _words(text)]
+
+
+def as_they_were(asked: Iterable[Question], live: Catalogue, members: Mapping[str, Member]) -> list[Question]:
+    """The same pages' probes, from their text in the live release. `members` are the pages that have changed."""
+    earlier = []
+    for probe in asked:
+        if member := members.get(probe.probe_of or ""):
+            text = _passage(live.document(member.source, member.item_id))
+            if text != probe.text and _words(text):
+                earlier.append(replace(probe, text=text))
+    return earlier
 
 
 def is_as_good(probe: Question, text: str) -> bool:

@@ -1,7 +1,7 @@
 """What a source is: it lists items, fetches one on request, and says whether the listing was complete."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
@@ -34,6 +34,8 @@ class Previous:
     """The edition's."""
     audience: Audience = "internal"
     """The knowledge base's."""
+    written: Collection[Path] = ()
+    """The folders that the project's publishers fill, which are no source's content."""
     stored: Callable[[str], Capture | None] = lambda id: None
     """The last capture of an item, if it is at hand, for a source that is only told of changes to it."""
 

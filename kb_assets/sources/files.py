@@ -19,6 +19,7 @@ from kb_assets.model.media import media_type_of
 from kb_assets.model.settings import ProjectPath
 from kb_assets.sources.base import End, Event, Previous, Source, SourceSettings
 from kb_assets.support.globs import PathFilter, Patterns
+from kb_assets.support.own_output import OWN_OUTPUT
 
 # File systems round their clocks, FAT to two seconds: a file this new can change again under the same time.
 _CLOCK_GRAIN_NS = 2_000_000_000
@@ -99,6 +100,11 @@ class Files(Source):
 
     def listing(self, previous: Previous) -> Iterator[Event]:
         folders = [self._root]
+        written = tuple(
+            f"{folder.relative_to(self._root).as_posix()}/"
+            for folder in previous.written
+            if self._root in folder.parents
+        )
         while folders:
             for path in self._entries(folders.pop()):
                 name = path.relative_to(self._root).as_posix()
@@ -107,7 +113,8 @@ class Files(Source):
                 if path.is_dir() and not path.is_symlink():
                     folders += [path] if _is_entered(name, self._filter) else []
                 elif self._filter.selects(name):
-                    yield self._item(path, name)
+                    item = self._item(path, name)
+                    yield Item(item.id, item.url, skipped=OWN_OUTPUT) if name.startswith(written) else item
         yield End()
 
     def fetch(self, item: Item) -> Capture:

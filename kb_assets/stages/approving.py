@@ -13,6 +13,7 @@ from kb_assets.model.verdicts import APPROVABLE, Gate, Verdict
 from kb_assets.stages.context import Context
 from kb_assets.stages.narrowing import enforce
 from kb_assets.stages.promotion import promote
+from kb_assets.stages.removals import approved_removals, baseline
 from kb_assets.stages.slots import reconcile, restage
 from kb_assets.stages.standing import standing
 
@@ -104,8 +105,7 @@ def _accept(context: Context, signature: Signature, held: _Held, live: Release |
 
 
 def _allow_deletion(context: Context, source: str, items: frozenset[str]) -> None:
-    approvals, accepted = context.ledger.approved_deletions, context.ledger.chain(source).chain.accepted
-    assert accepted  # Nothing else can lose documents.
-    if (earlier := approvals.get(source)) and earlier.corpus == accepted.corpus:
-        items |= earlier.items
-    approvals.put(ApprovedDeletion(items, accepted.corpus), source)
+    against = baseline(context.ledger, source)
+    assert against  # Nothing else can lose documents.
+    items |= approved_removals(context.ledger, source)
+    context.ledger.approved_deletions.put(ApprovedDeletion(items, against.corpus), source)

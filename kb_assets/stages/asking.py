@@ -13,15 +13,17 @@ from kb_assets.indexes.base import Slot
 from kb_assets.model.builds import Member, Release
 from kb_assets.model.hashing import digest
 from kb_assets.model.questions import TOP, Answer, Question, figures
+from kb_assets.model.readers import NOBODY
 from kb_assets.model.vectors import Vector, pack, unpack
 from kb_assets.model.verdicts import Verdict
 from kb_assets.retrieval.catalogue import Catalogue
 from kb_assets.retrieval.evaluation import Pages, ask
-from kb_assets.retrieval.probes import probes
+from kb_assets.retrieval.probes import as_they_were, probes
 from kb_assets.retrieval.question_files import read_questions
 from kb_assets.retrieval.search import open_embedder
 from kb_assets.retrieval.view import View
 from kb_assets.stages.context import Context
+from kb_assets.stages.removals import approved_removals
 from kb_assets.support.threads import map_ahead
 
 _MAIN_LANGUAGE = 0.25  # The share of the documents that makes a language one of the edition's.
@@ -54,13 +56,46 @@ def examine(
         embedder = partial(open_embedder, live.build, edition)
         before = _answers(context, live_slot, embedder, Pages(releases.members(live.build)), doubtful)
         before += [answer for answer in answers if answer.question not in doubtful]
+    if live and live.build.id != slot.label.build and not edition.questions:
+        answers_then = _with_live_probes(context, slot, pages, live, answers)
+    else:
+        answers_then = answers
     _forget_but(context, {slot.label.build, live.build.id if live else None})
     verdicts = [
-        questions_answered(answers, stale, edition.gates, _unsuited(context, members)),
+        questions_answered(answers_then, stale, edition.gates, _unsuited(context, members)),
         no_regression(answers, before, edition.gates),
     ]
     measured = {name: round(value, 4) for name, value in figures(answers).items()} if answers else {}
     return verdicts, {kind_of(answers): len(answers), **measured}
+
+
+def _with_live_probes(
+    context: Context, slot: Slot, pages: Pages, live: Release, answers: list[Answer]
+) -> list[Answer]:
+    """A changed page must also be found by its probe from the live release.
+
+    Its own new text would find it whatever had replaced the old. These probes count towards the half that has to
+    be answered, and not as lost answers, since rewriting some pages is ordinary.
+    """
+    ledger, served = context.ledger, context.ledger.releases.members(live.build)
+    approved = {source: approved_removals(ledger, source) for source in context.edition.sources}
+    changed = {
+        id: old
+        for id in (answer.question.probe_of or "" for answer in answers)
+        if (old := served.get(id))
+        and old.chunk_set != pages.members[id].chunk_set
+        and old.readers != NOBODY
+        and old.item_id not in approved[old.source]
+    }
+    earlier = as_they_were((answer.question for answer in answers), Catalogue(ledger, live.build), changed)
+    if not earlier:
+        return answers
+    missed = {
+        answer.question.probe_of: answer
+        for answer in _answers(context, slot, lambda: context.embedder, pages, earlier)
+        if not answer.within(TOP)
+    }
+    return [missed.get(answer.question.probe_of, answer) for answer in answers]
 
 
 def _answers(

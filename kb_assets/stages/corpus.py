@@ -18,18 +18,22 @@ from kb_assets.model.operations import PURGED, Purge
 from kb_assets.model.payloads import Payload
 from kb_assets.model.readers import NOBODY
 from kb_assets.model.receipts import Changes, Receipt
-from kb_assets.model.snapshots import CaptureRef, Chain, Cleaned, Entry, Record, Snapshot, document_id
+from kb_assets.model.snapshots import CaptureRef, Chain, Cleaned, Entry, Record, Snapshot
 from kb_assets.model.verdicts import Gate, Verdict
 from kb_assets.stages import previews, tasks
 from kb_assets.stages.computing import Key, compute, divide
 from kb_assets.stages.context import Context
 from kb_assets.stages.converting import AWAITS_OCR, convert, convert_unpaid
+from kb_assets.stages.moves import follow_changes
 from kb_assets.stages.overlaps import refuse_overlaps
 from kb_assets.stages.purging import note_copy
 from kb_assets.stages.recipes import for_cleaning
-from kb_assets.stages.scoping import REPEATS, narrow
+from kb_assets.stages.removals import find_removals
+from kb_assets.stages.scoping import narrow
 from kb_assets.stages.sharded import Done, ShardedStage
 from kb_assets.stages.templates import settle_template
+from kb_assets.stages.withdrawals import withdraw_versions
+from kb_assets.support.own_output import OWN_OUTPUT
 
 
 class Task(NamedTuple):
@@ -114,53 +118,56 @@ class CorpusStage(ShardedStage[Shard]):
         scoped = narrow(self.ledger, self.source, entries, records)
         entries, skipped = scoped.entries, skipped | scoped.skipped
         failed = {id: cause for id, cause in failed.items() if id not in skipped}
+        as_listed = not self._from_accepted(store)
+        if as_listed:  # Before the gates, which hold nothing that is withdrawn.
+            _withdraw_own_output(self.context, store, self.source.name, skipped)
+            follow_changes(self.context, self.source.name, entries)
+        removals = find_removals(self.context, self.source.name, entries, skipped)
+        deletions = deletions_bounded(
+            removals.items, len(removals.notices), removals.total, self.source.gates
+        )
+        for id, cause in () if deletions.blocks else removals.errors.items():
+            if last := _entry(records[id], None, accepted.get(id)):
+                entries[id], failed[id] = last, f"{cause}; if that is intended, exclude it"
+                skipped.pop(id, None)
         changes = Changes.between(_compared(accepted), _compared(entries), skipped=skipped, failed=failed)
         snapshot = self._snapshot(store, len(records) - len(skipped), entries.values(), decided)
         receipt = Receipt(
             "corpus",
             self.source.name,
             changes,
-            self._judge(store, accepted, entries, changes, snapshot),
-            routine=self._from_accepted(store),
+            self._judge(deletions, entries, changes, snapshot),
+            routine=not as_listed,
             figures={
                 "documents": len(entries),
                 "cleaned": done.figures["computed"],
                 "unread pictures": sum(entry.cleaned.unread_pictures for entry in entries.values()),
                 **{name: done.figures[name] for name in ("ocr pages", "unread pages") if done.figures[name]},
             },
-            note="From the accepted captures, without a new listing." if self._from_accepted(store) else "",
+            note="" if as_listed else "From the accepted captures, without a new listing.",
         )
         receipt.preview, receipt.quotes = previews.of_corpus(self.ledger, self.source.name, entries, snapshot)
         if not receipt.blocked or self.context.is_rehearsal:
-            store.store_corpus(entries, snapshot, decided)
+            store.store_corpus(entries, snapshot, decided, as_listed=as_listed)
+        elif as_listed:
+            store.hold_corpus(entries, snapshot)
         return receipt
 
     def _judge(
-        self,
-        store: ChainStore,
-        accepted: Mapping[str, Entry],
-        entries: Mapping[str, Entry],
-        changes: Changes,
-        snapshot: Snapshot,
+        self, deletions: Verdict, entries: Mapping[str, Entry], changes: Changes, snapshot: Snapshot
     ) -> list[Verdict]:
-        name, gates, overlay = self.source.name, self.source.gates, self.ledger.access.overlay()
-        # What was withdrawn has left the index already; holding it here would only hold the rest.
-        served = {id: e for id, e in accepted.items() if overlay.bound(name, document_id(name, id)) != NOBODY}
+        gates = self.source.gates
         lacking = [f"{id}: {cause}" for id, cause in changes.failed.items() if id not in entries]
         declared = self.source.expected_documents
         if AWAITS_OCR in changes.failed.values():  # Only a refresh can tell what those will come to.
             return []
         return [
             has_documents(entries, changes),
-            deletions_bounded(_less_repeats(served, changes), entries, gates, self._approved(store)),
+            deletions,
             enough_documents(
                 Gate.DOCUMENTS_USABLE, len(entries), snapshot.expected, declared, lacking, gates
             ),
         ]
-
-    def _approved(self, store: ChainStore) -> frozenset[str]:
-        approval, accepted = self.ledger.approved_deletions.get(self.source.name), store.chain.accepted
-        return approval.items if approval and accepted and approval.corpus == accepted.corpus else frozenset()
 
     def _from_accepted(self, store: ChainStore) -> bool:
         """Nothing gets past a failed listing, even if this asset is materialized alone."""
@@ -227,19 +234,22 @@ def _entry(record: Record, cleaned: Cleaned | None, last: Entry | None) -> Entry
     readers = (record.item.readers or NOBODY) & record.confirmed_for
     item = replace(record.item, revision=None, memo=None, failed=None, readers=readers)
     if cleaned is None or record.capture is None or record.captured_at is None:
-        # Today's readers were granted today's content, so the old gains none.
-        return last and replace(
-            last, item=replace(last.item, url=item.url, readers=readers & (last.item.readers or NOBODY))
-        )
+        return last and last.kept_for(item)
     if last and cleaned.document in (last.cleaned.document, last.cleaned.cut_from):
         # A site that was only deployed again, or a file that was only touched, has not changed.
         return Entry(replace(item, file_time=last.item.file_time), record.capture, last.captured_at, cleaned)
     return Entry(item, record.capture, record.captured_at, cleaned)
 
 
-def _less_repeats(served: Mapping[str, Entry], changes: Changes) -> dict[str, Entry]:
-    """A page whose every section is now in other pages is no loss."""
-    return {id: entry for id, entry in served.items() if changes.skipped.get(id) != REPEATS}
+def _withdraw_own_output(
+    context: Context, store: ChainStore, source: str, skipped: Mapping[str, str]
+) -> None:
+    """What we wrote may quote restricted documents, so a copy that was indexed leaves every release."""
+    if ours := {id for id, reason in skipped.items() if reason == OWN_OUTPUT}:
+        stored = (entry for entry in store.entries_ever() if entry.item.readers != NOBODY)
+        withdraw_versions(
+            context, source, {entry.version: NOBODY for entry in stored if entry.item.id in ours}
+        )
 
 
 def _compared(entries: Mapping[str, Entry]) -> dict[str, object]:

@@ -10,7 +10,6 @@ from kb_assets.gates.vectors import fault_of, judge_vectors
 from kb_assets.ledger.chains import ChainStore
 from kb_assets.model.chunks import ChunkSet
 from kb_assets.model.errors import KbError
-from kb_assets.model.readers import NOBODY
 from kb_assets.model.receipts import Changes, Receipt
 from kb_assets.model.snapshots import Chunked, Entry, Snapshot
 from kb_assets.model.vectors import Vector, pack
@@ -125,10 +124,7 @@ class EmbeddingsStage(ShardedStage[Shard]):
         for id, result in chunked(self.ledger, accepted, snapshot).items():
             texts = self.ledger.results.payload(result.chunk_set).read(ChunkSet).embedded_texts()
             if len(self.ledger.results.embedded(self._model, texts)) == len(texts):
-                last, now = accepted[id].item, entries[id].item
-                # Today's readers were granted today's content, so the old gains none.
-                readers = (now.readers or NOBODY) & (last.readers or NOBODY)
-                kept[id] = replace(accepted[id], item=replace(last, url=now.url, readers=readers))
+                kept[id] = accepted[id].kept_for(entries[id].item)
         return kept
 
     @property

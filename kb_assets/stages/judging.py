@@ -23,7 +23,7 @@ def judge(
     context: Context, slot: Slot, held: Mapping[str, Holding], selection: Selection, live: Release | None
 ) -> tuple[list[Verdict], dict[str, float]]:
     """The verdicts, and the retrieval figures."""
-    members, edition = selection.members, context.edition
+    members = selection.members
     asked, figures = examine(context, slot, members, live)
     return [
         _documents_present(context, selection, held),
@@ -32,8 +32,24 @@ def judge(
             members, candidate.reader_faults(members, held) | _leaks(context, slot, members)
         ),
         *asked,
-        candidate.sources_kept(live.build.snapshots if live else (), edition.sources),
+        candidate.sources_kept(_sources_lost(context, members, live)),
     ], figures
+
+
+def _sources_lost(context: Context, members: Mapping[str, Member], live: Release | None) -> list[str]:
+    """The sources that have left kb.yaml, unless another now has all their documents, as after a rename."""
+    left = live.build.snapshots.keys() - context.edition.sources.keys() if live else set()
+    if live is None or not left:
+        return []
+    contents = {member.chunk_set for member in members.values()}
+    addresses = {url for member in members.values() for url in member.urls}
+    return sorted(
+        {
+            member.source
+            for member in context.ledger.releases.members(live.build).values()
+            if member.source in left and member.chunk_set not in contents and member.url not in addresses
+        }
+    )
 
 
 def _documents_present(context: Context, selection: Selection, held: Mapping[str, Holding]) -> Verdict:

@@ -89,6 +89,12 @@ def previous_of(
         readable=frozenset(CONVERTERS.names()).__contains__,
         locale=edition.variables.get("locale"),
         audience=edition.audience,
+        written=[
+            folder
+            for sibling in edition.siblings
+            for publisher in sibling.publishers.values()
+            for folder in publisher.written_folders()
+        ],
     )
 
 
@@ -141,7 +147,7 @@ class _Listing:
             error, self._end = cause, None
         finally:
             # What was learned stays, narrowed access above all.
-            self._flush(listed=False, selected_with=self._config.selection)
+            self._flush(listed=False, judged=False, selected_with=self._config.selection)
         changes = self._changes()
         if self._end:
             self._complete(self._end, changes, time.monotonic() - started)

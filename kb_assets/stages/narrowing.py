@@ -9,6 +9,7 @@ from kb_assets.config.salvage import salvage
 from kb_assets.model.overlay import WHOLE_SOURCE
 from kb_assets.model.reporting import Reporter
 from kb_assets.stages.context import Context
+from kb_assets.stages.moves import follow_narrowed_groups
 from kb_assets.stages.overlaps import withdraw_singled_out
 from kb_assets.stages.siblings import open_apart, reporting_failure, tell_publishers
 from kb_assets.stages.unconfirmed import expire_access
@@ -71,11 +72,14 @@ def _narrow(context: Context, newest: Edition) -> None:
     groups = {name: source.settings.readers for name, source in newest.sources.items()}
     if groups.items() - context.ledger.newest_groups.all().items():
         context.ledger.newest_groups.update(groups)
-    _narrow_groups(context, newest)
+    narrowed = _narrow_groups(context, newest)
     withdraw_singled_out(context, newest)
     withdraw_pending(context)
+    for source in narrowed:
+        follow_narrowed_groups(context, newest, source)
 
 
-def _narrow_groups(context: Context, settings: Edition) -> None:
-    for name, source in settings.sources.items():
-        context.ledger.access.narrow_groups(name, source.settings.readers)
+def _narrow_groups(context: Context, settings: Edition) -> list[str]:
+    """Bound each source by its `groups`, and return those that have lost readers."""
+    narrow = context.ledger.access.narrow_groups
+    return [name for name, source in settings.sources.items() if narrow(name, source.settings.readers)]

@@ -6,6 +6,7 @@ from kb_assets.model.operations import Hold, Signature
 from kb_assets.model.receipts import Receipt
 from kb_assets.stages.building import compare
 from kb_assets.stages.context import Context
+from kb_assets.stages.moves import follow_before_rollback
 from kb_assets.stages.narrowing import enforce
 from kb_assets.stages.promotion import switch
 from kb_assets.stages.slots import reconcile, restage, servable
@@ -20,6 +21,7 @@ def roll_back(context: Context, signature: Signature, number: int | None = None)
 
         def step() -> Receipt:
             releases = context.ledger.releases
+            follow_before_rollback(context, target.build)
             before, after = servable(context, live.build if live else None), servable(context, target.build)
             restage(context, target.build)
             # Before the switch, so that no kill leaves a rollback that the next schedule would undo.

@@ -16,6 +16,7 @@ from kb_assets.model.snapshots import Chunked, Cleaned, Summary
 from kb_assets.scope.gists import gist
 from kb_assets.scope.repeats import section_keys
 from kb_assets.scope.sketches import sketch
+from kb_assets.support.own_output import OWN_OUTPUT, is_own_content
 
 SUMMARY_VERSION = 1
 """Raise it when summaries change, and stored documents are cleaned again."""
@@ -33,6 +34,8 @@ def job_for(capture: Capture, url: str, settings: CleaningSettings, template: Te
 
 
 def clean(job: Job) -> tuple[Cleaned, Payload | None]:
+    if is_own_content(job.capture.data):
+        return Cleaned(skipped=OWN_OUTPUT), None
     try:
         document = cleaning.clean(job)
     except Skip as reason:

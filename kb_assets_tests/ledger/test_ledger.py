@@ -151,7 +151,7 @@ def test_any_id_is_kept_whole_and_the_order_is_the_same_everywhere(ledger):
     store, notes = ledger.chain("docs"), ledger.notes("topic", str)
     store.store_listing([Record(Item(id, "url")) for id in ids], [], {})
     entries = {id: Entry(Item(id, "url"), capture, NOW, Cleaned()) for id in ids}
-    store.store_corpus(entries, Snapshot(0, 0, NOBODY, {}, ""), None)
+    store.store_corpus(entries, Snapshot(0, 0, NOBODY, {}, ""), None, as_listed=True)
     notes.update({id: id for id in ids})
     for found in (store.records(), store.entries(store.chain.cleaned), notes.all()):
         assert (set(list(found)[:5]), list(found)[5:]) == (set(odd), plain)

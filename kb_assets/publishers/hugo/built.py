@@ -34,12 +34,12 @@ class BuiltSite:
     def __init__(self, site: Path) -> None:
         self._site = site.resolve()
         folders = {(site / name).resolve() for name in ("public", *_publish_dirs(site))}
-        self._folders = [folder for folder in folders if folder.is_dir()]
+        self.folders = [folder for folder in folders if folder.is_dir()]
 
     def slugs(self) -> set[str]:
         """Of the atoms that have been built, also under a language's folder."""
         patterns = ("atoms/*", "*/atoms/*")
-        names = (path.stem for folder in self._folders for each in patterns for path in folder.glob(each))
+        names = (path.stem for folder in self.folders for each in patterns for path in folder.glob(each))
         return {name for name in names if _SLUG.fullmatch(name)}
 
     def remove_pages(self, slugs: Collection[str]) -> None:
@@ -68,12 +68,12 @@ class BuiltSite:
         for path in files:
             path.unlink(missing_ok=True)
             for folder in path.parents:
-                if folder in self._folders or any(folder.iterdir()):
+                if folder in self.folders or any(folder.iterdir()):
                     break
                 folder.rmdir()
 
     def _files(self) -> Iterator[Path]:
-        for folder in self._folders:
+        for folder in self.folders:
             for parent, children, names in os.walk(folder):
                 # A site may be built into the folder that holds it.
                 children[:] = [

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import PositiveInt
@@ -25,6 +26,13 @@ class Hugo(Publisher):
     @property
     def destination(self) -> str:
         return "site"  # Pages that are missing are written whatever the ledger says.
+
+    def written_folders(self) -> list[Path]:
+        own = [(self.path / name).resolve() for name in (_PAGES, "public", "layouts")]
+        with suppress(KbError):  # Publishing reports a configuration that cannot be read.
+            own += BuiltSite(self.path).folders
+        # A site may be built into the folder that holds it, beside other things.
+        return [folder for folder in own if not self.path.resolve().is_relative_to(folder)]
 
     def publish(self, publication: Publication) -> Iterator[Progress]:
         owner = f"{publication.knowledge_base}/{publication.edition}"

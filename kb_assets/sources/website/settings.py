@@ -71,7 +71,7 @@ class WebsiteSettings(SourceSettings):
     @cached_property
     def _scope(self) -> Scope:
         folder = self.declared_folder or folder_of(self.url)
-        return Scope(split(self.url)[0], folder, self.include, self.exclude)
+        return Scope(split(self.url)[0], folder, self.include, self.exclude, folder)
 
     @property
     def declared_folder(self) -> str | None:

@@ -1,0 +1,69 @@
+"""What a source holds now, as far as the ledger knows, for the rules that look across sources and editions."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cached_property
+
+from kb_assets.config import Edition
+from kb_assets.ledger import Ledger
+from kb_assets.model.readers import NOBODY, Readers
+from kb_assets.model.snapshots import Entry, Record
+
+
+class Corpus:
+    """One source of any edition. Each part is read when it is first needed."""
+
+    def __init__(
+        self, ledger: Ledger, edition: Edition, source: str, candidate: Mapping[str, Entry] | None = None
+    ) -> None:
+        self.edition, self.source = edition, source
+        self.config = edition.sources.get(source)
+        """None once the source has left kb.yaml."""
+        self.store = ledger.chain(source, str(edition))
+        self.chain = self.store.chain
+        self._candidate = candidate
+        self.is_cleaned = candidate is not None or self.chain.judged
+        """Whether `documents` follows the last listing."""
+
+    @cached_property
+    def records(self) -> dict[str, Record]:
+        """The items with content that it last listed. A source that has left kb.yaml has none."""
+        records = self.store.records() if self.config else {}
+        return {id: record for id, record in records.items() if record.capture}
+
+    @cached_property
+    def documents(self) -> Mapping[str, Entry]:
+        """The cleaned form of its items as last listed, whether or not they have passed the gates."""
+        if self._candidate is not None:
+            return self._candidate
+        entries = self.store.entries(self.chain.held or self.chain.cleaned)
+        return {
+            id: entry
+            for id, entry in entries.items()
+            if id in self.records and (self.is_cleaned or self.records[id].capture == entry.capture)
+        }
+
+    @cached_property
+    def versions(self) -> list[Entry]:
+        """Every version of every document that is still stored."""
+        return self.store.entries_ever()
+
+    @cached_property
+    def by_capture(self) -> Mapping[str, list[str]]:
+        """The ids of the items, by the hash of their bytes."""
+        found = defaultdict(list)
+        for id, record in self.records.items():
+            assert record.capture
+            found[record.capture.sha256].append(id)
+        return dict(found)
+
+    def readers_of(self, id: str) -> Readers:
+        """Who may read a listed item, by the source's word and today's `groups`."""
+        if self.config is None or id not in self.records:
+            return NOBODY
+        return (self.records[id].item.readers or NOBODY) & self.config.settings.readers
+
+
+def all_corpora(ledger: Ledger, edition: Edition) -> list[Corpus]:
+    """Those of the whole project that have ever been listed."""
+    return [Corpus(ledger, each, source) for each in edition.siblings for source in ledger.sources(str(each))]

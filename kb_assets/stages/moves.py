@@ -1,0 +1,224 @@
+"""Content that leaves wider readers and appears under narrower ones has been narrowed, however it got there.
+
+The versions that still hold it under its old name are withdrawn from every release.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from kb_assets.config import Edition, SourceConfig
+from kb_assets.ledger import Ledger
+from kb_assets.model.blocks import Document
+from kb_assets.model.builds import Build
+from kb_assets.model.readers import NOBODY, PUBLIC, Readers
+from kb_assets.model.snapshots import Entry, document_id
+from kb_assets.stages.context import Context
+from kb_assets.stages.corpora import Corpus, all_corpora
+from kb_assets.stages.siblings import withdrawing_from
+from kb_assets.stages.withdrawals import withdraw_versions
+from kb_assets.support.passages import is_most_of, passages_of, size_of
+
+_SENTENCE = 5
+"""The words that it takes for one passage to show a move. Two documents can share a shorter one by chance."""
+
+
+@dataclass(frozen=True)
+class _Holder:
+    """A listed item that content may have moved into."""
+
+    corpus: Corpus
+    id: str
+    earlier: Entry | None = None
+    """What it held before, for the same readers. That part has not moved."""
+
+
+@dataclass
+class _Former:
+    """A stored version, some of whose text its item no longer has."""
+
+    entry: Entry
+    readers: Readers
+    passages: set[str]
+    left: set[str]
+
+
+def follow_changes(context: Context, source: str, candidate: Mapping[str, Entry]) -> None:
+    """Follow what has left a source, and what has come into it, since it last passed its gates.
+
+    A restricted copy that was there all along does not count here, so that a site's outage is held by the gates
+    and not taken for a move.
+    """
+    if context.is_rehearsal or not _has_several_audiences(context.edition):
+        return
+    own = Corpus(context.ledger, context.edition, source, candidate)
+    before = own.store.entries(own.chain.cleaned)
+    if before == candidate:
+        return
+    corpora = [own if _is_same(each, own) else each for each in all_corpora(context.ledger, context.edition)]
+    arrived = [
+        _Holder(own, id, old if old and old.item.readers == entry.item.readers else None)
+        for id, entry in candidate.items()
+        if (old := before.get(id)) != entry and own.readers_of(id) != PUBLIC
+    ]
+    for corpus in corpora if arrived else ():
+        _withdraw_moved(context, corpus, corpus.versions, arrived, corpora, in_part=True)
+    if departed := [entry for id, entry in before.items() if candidate.get(id) != entry]:
+        since = own.chain.cleaned_at or max(entry.captured_at for entry in before.values())
+        holders = [holder for each in corpora if each is not own for holder in _new_in(each, since)]
+        ids = {entry.item.id for entry in departed}
+        versions = [entry for entry in own.versions if entry.item.id in ids]
+        _withdraw_moved(context, own, versions if holders else [], holders, corpora, in_part=True)
+
+
+def follow_narrowed_groups(context: Context, settings: Edition, source: str) -> None:
+    """Follow the content that moved into a source while that was still as open as the one that it left."""
+    corpora = all_corpora(context.ledger, settings)
+    narrowed = Corpus(context.ledger, settings, source)
+    for corpus in corpora if narrowed.records else ():
+        if not _is_same(corpus, narrowed):
+            holders = (_Holder(narrowed, id) for id in narrowed.records)
+            _withdraw_moved(context, corpus, corpus.versions, holders, corpora, in_part=True)
+
+
+def follow_before_rollback(context: Context, build: Build) -> None:
+    """Keep a rollback from bringing back a document that now exists only for narrower readers."""
+    corpora = all_corpora(context.ledger, context.edition)
+    for source, snapshot in build.snapshots.items():
+        corpus = Corpus(context.ledger, context.edition, source)
+        holders = (_Holder(each, id) for each in corpora for id in each.records)
+        versions = corpus.store.entries(snapshot).values()
+        _withdraw_moved(context, corpus, versions, holders, corpora, in_part=False)
+
+
+def _withdraw_moved(
+    context: Context,
+    wide: Corpus,
+    versions: Iterable[Entry],
+    holders: Iterable[_Holder],
+    corpora: Collection[Corpus],
+    *,
+    in_part: bool,
+) -> None:
+    """Withdraw those of these versions whose text is now in one of the holders, and closed to their readers."""
+    ledger = context.ledger
+    formers = list(_formers(ledger, wide, versions))
+    if not formers:
+        return
+    moved = _find_in_holders(ledger, wide, formers, holders)
+    neighbours = [each for each in corpora if str(each.edition) == str(wide.edition)]
+    still_open = _still_open(ledger, neighbours, formers, moved)
+    limits = {}
+    for position, passages in moved.items():
+        former = formers[position]
+        closed, own = passages - still_open[position], former.passages - still_open[position]
+        if is_most_of(closed, own) or (in_part and any(size_of([each]) >= _SENTENCE for each in closed)):
+            limits[former.entry.version] = NOBODY
+    if limits:
+        with withdrawing_from(context, wide.edition) as other:
+            withdraw_versions(other, wide.source, limits)
+
+
+def _formers(ledger: Ledger, wide: Corpus, versions: Iterable[Entry]) -> Iterator[_Former]:
+    overlay = ledger.overlay_of(str(wide.edition))
+    for entry in versions:
+        id = entry.item.id
+        readers = (entry.item.readers or NOBODY) & overlay.bound(wide.source, document_id(wide.source, id))
+        record = wide.records.get(id)
+        if readers == NOBODY or (record and record.capture == entry.capture):
+            continue
+        now = wide.documents.get(id)
+        if now and now.cleaned.fingerprint == entry.cleaned.fingerprint:
+            continue
+        if record and not now and not wide.is_cleaned:
+            continue  # What it holds now is not known yet. Its own corpus will follow it.
+        passages = _passages(ledger, entry)
+        if left := passages - (_passages(ledger, now) if now else set()):
+            yield _Former(entry, readers, passages, left)
+
+
+def _find_in_holders(
+    ledger: Ledger, wide: Corpus, formers: list[_Former], holders: Iterable[_Holder]
+) -> dict[int, set[str]]:
+    """For each former version, by its position, the passages that left it and are in a narrower holder."""
+    by_passage, by_capture = defaultdict(list), {}
+    for position, former in enumerate(formers):
+        by_capture[former.entry.capture.sha256] = former.passages
+        for passage in former.left:
+            by_passage[passage].append(position)
+    audiences = {former.readers for former in formers}
+    moved: defaultdict[int, set[str]] = defaultdict(set)
+    for holder in holders:
+        readers = holder.corpus.readers_of(holder.id)
+        if all(readers.covers(audience) for audience in audiences) or _is_stale_twin(wide, holder):
+            continue
+        for passage in _arrivals(ledger, holder, by_capture):
+            for position in by_passage.get(passage, ()):
+                if not readers.covers(formers[position].readers):
+                    moved[position].add(passage)
+    return dict(moved)
+
+
+def _arrivals(ledger: Ledger, holder: _Holder, by_capture: Mapping[str, set[str]]) -> set[str]:
+    """The passages that are new in a holder. One that is not cleaned yet is known only by its bytes."""
+    record, entry = holder.corpus.records.get(holder.id), holder.corpus.documents.get(holder.id)
+    passages = _passages(ledger, entry) if entry else set()
+    if record and record.capture:
+        passages |= by_capture.get(record.capture.sha256, set())
+    return passages - (_passages(ledger, holder.earlier) if holder.earlier else set())
+
+
+def _still_open(
+    ledger: Ledger, corpora: Iterable[Corpus], formers: list[_Former], moved: Collection[int]
+) -> dict[int, set[str]]:
+    """For each of these former versions, its passages that its readers can still read in the same edition."""
+    by_passage, by_capture = defaultdict(list), {}
+    for position in moved:
+        by_capture[formers[position].entry.capture.sha256] = formers[position].passages
+        for passage in formers[position].passages:
+            by_passage[passage].append(position)
+    found: defaultdict[int, set[str]] = defaultdict(set)
+    for corpus in corpora if moved else ():
+        for id in corpus.records:
+            readers = corpus.readers_of(id)
+            for passage in _arrivals(ledger, _Holder(corpus, id), by_capture):
+                for position in by_passage.get(passage, ()):
+                    if readers.covers(formers[position].readers):
+                        found[position].add(passage)
+    return found
+
+
+def _new_in(corpus: Corpus, since: datetime) -> Iterator[_Holder]:
+    """The restricted items that have been captured since then, each with what it held before."""
+    if corpus.config is None or not _may_be_restricted(corpus.config):
+        return iter(())
+    new = {id for id, record in corpus.records.items() if record.captured_at and record.captured_at > since}
+    older = (entry for entry in corpus.versions if entry.captured_at <= since) if new else ()
+    earlier = {entry.item.id: entry for entry in sorted(older, key=lambda entry: entry.captured_at)}
+    return (_Holder(corpus, id, earlier.get(id)) for id in new)
+
+
+def _is_stale_twin(wide: Corpus, holder: _Holder) -> bool:
+    """Whether it is an item that `wide` would list too. Then one of them has only not been listed since."""
+    theirs, record = holder.corpus.config, holder.corpus.records.get(holder.id)
+    if wide.config is None or theirs is None or record is None or _is_same(wide, holder.corpus):
+        return False
+    place = theirs.settings.place_of(record.item)
+    return wide.config.selection == theirs.selection or bool(place and wide.config.settings.takes(place))
+
+
+def _has_several_audiences(edition: Edition) -> bool:
+    return any(_may_be_restricted(source) for each in edition.siblings for source in each.sources.values())
+
+
+def _may_be_restricted(source: SourceConfig) -> bool:
+    return source.settings.has_permissions or source.settings.readers != PUBLIC
+
+
+def _is_same(one: Corpus, other: Corpus) -> bool:
+    return (str(one.edition), one.source) == (str(other.edition), other.source)
+
+
+def _passages(ledger: Ledger, entry: Entry) -> set[str]:
+    return passages_of(ledger.results.payload(entry.cleaned.document).read(Document).blocks)
