@@ -11,6 +11,7 @@ from kb_assets.cli.operating import opened
 from kb_assets.cli.options import all_editions, one_edition
 from kb_assets.cli.output import emit, say, when
 from kb_assets.model.errors import ConfigError, KbError
+from kb_assets.model.inferences import describe
 
 if TYPE_CHECKING:
     from kb_assets.config import Edition
@@ -131,5 +132,7 @@ def _show_explanation(found: "Explanation") -> None:
     for name, fact in facts.items():
         if fact:
             say(f"  {name}: {fact}")
+    for line in describe(found.inferred):
+        say(f"  inferred {line}")
     for chunk in found.chunks:
         say(f"    {chunk.tokens:>5} tokens, {chunk.kind}: {' > '.join(chunk.section_path)}")

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from kb_assets.cli.output import first_few
+from kb_assets.model.inferences import describe
 from kb_assets.model.receipts import Changes, Receipt
 
 Line = tuple[str, str]
@@ -45,6 +46,7 @@ def _details(receipt: Receipt, named: bool) -> Iterator[Line]:
     if receipt.note and any(changes.counts().values()):
         yield receipt.note, "dim"
     yield from _names(changes) if named else _examples(changes)
+    yield from ((f"inferred {line}", "") for line in describe(receipt.inferred))
     failures = [f"{item}: {cause}" for item, cause in changes.failed.items()]
     yield from ((f"failed: {line}", "yellow") for line in shorten(failures))
     yield from ((f"deleted, and served again: {url}", "yellow") for url in receipt.restored)

@@ -6,6 +6,7 @@ import click
 
 from kb_assets.cli.options import all_editions
 from kb_assets.cli.output import emit, first_few, say, when
+from kb_assets.model.inferences import describe
 
 if TYPE_CHECKING:
     from kb_assets.stages.status import Status
@@ -33,6 +34,8 @@ def _show(status: "Status") -> None:
         say(
             f"  source {source.name}: {source.documents:,} documents, last retrieved {when(source.last_retrieved)}"
         )
+        for line in describe(source.inferred):
+            say(f"    inferred {line}")
         failing = [f"{f.item} (last retrieved {when(f.last_retrieved)}): {f.cause}" for f in source.failing]
         for line in first_few(failing):
             say(f"    failing: {line}", colour="yellow")

@@ -50,6 +50,8 @@ class Filter:
     modified_since: datetime | None = None
     modified_until: datetime | None = None
     """Both ends are included, and have a time zone. A chunk with no `lastModified` meets neither."""
+    through_copies: tuple[str, ...] = ()
+    """Documents that need not meet the conditions from `sources` on, because a copy that they stand for does."""
 
     @property
     def choices(self) -> dict[str, tuple[str, ...]]:

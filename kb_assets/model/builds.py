@@ -12,6 +12,15 @@ from kb_assets.model.snapshots import Snapshot
 from kb_assets.model.verdicts import APPROVABLE, GATES, Gate, Verdict
 
 
+class FilterFields(Struct, frozen=True, omit_defaults=True):
+    """The fields that a search filters by, and in which copies of one document may differ."""
+
+    source: str
+    media_type: str
+    language: str | None = None
+    modified: datetime | None = None
+
+
 class Member(Struct, frozen=True, omit_defaults=True):
     """A document of a build, with all that its rows are made from."""
 
@@ -28,11 +37,21 @@ class Member(Struct, frozen=True, omit_defaults=True):
     is_latest: bool = True
     copies: tuple[tuple[str, str], ...] = ()
     """The source and URL of each document that this one stands for."""
+    copy_fields: tuple[FilterFields, ...] = ()
+    """Theirs, where they are not its own."""
+
+    @property
+    def filter_fields(self) -> FilterFields:
+        return FilterFields(self.source, self.media_type, self.metadata.language, self.metadata.modified)
+
+    def without_copies(self) -> "Member":
+        """Only what its rows are made from."""
+        return structs.replace(self, copies=(), copy_fields=()) if self.copies or self.copy_fields else self
 
     @property
     def stamp(self) -> str:
         """Changes when the rows do. Readers are apart, because a withdrawal changes them in place."""
-        return digest(structs.replace(self, readers=PUBLIC, copies=()))
+        return digest(structs.replace(self.without_copies(), readers=PUBLIC))
 
     @property
     def urls(self) -> tuple[str, ...]:

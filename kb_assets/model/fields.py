@@ -41,7 +41,7 @@ FIELDS = (
     Field("language", "string", "source", ("filter", "facet"), "As the source or the document states it"),
     Field("tags", "strings", "source", ("search", "filter", "facet"), "The source's and the document's"),
     Field("version", "strings", "source", ("filter", "facet"), "The product versions that have this page"),
-    Field("isLatest", "boolean", "derived", ("filter",), "False on a page of older versions only"),
+    Field("isLatest", "boolean", "derived", ("filter",), "False on a page that a later version replaced or dropped"),
     Field("wordCount", "integer", "derived", ("filter", "sort"), "Words in the chunk"),
     Field("readingLevel", "number", "derived", ("filter", "sort"), "Flesch-Kincaid grade; English prose only"),
     Field("groupIds", "strings", "security", ("filter",), "A reader needs one of these; `everyone` is public"),

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from kb_assets.model.inferences import Inference
 from kb_assets.model.operations import Signature
 from kb_assets.model.verdicts import Operation, Stage, Verdict
 
@@ -81,6 +82,8 @@ class Receipt(Struct, omit_defaults=True):
     signature: Signature | None = None
     restored: list[str] = []
     """The deleted documents that a rollback brought back."""
+    inferred: list[Inference] = []
+    """The versions and locales that the stage worked out."""
 
     @property
     def blocked(self) -> bool:

@@ -42,6 +42,9 @@ def _metadata(receipt: Receipt) -> dict[str, Any]:
         reasons = Counter(changes.skipped.values()).most_common()
         metadata |= _list("failures", [f"{item}: {cause}" for item, cause in changes.failed.items()])
         metadata |= _list("skip reasons", [f"{reason}: {count:,}" for reason, count in reasons])
+    # Without the folders, whose names may be restricted. `kb status` has those.
+    inferred = (f"{each.source}: {each.kind} {each.name}: {each.evidence}" for each in receipt.inferred)
+    metadata |= _list("inferred", list(dict.fromkeys(inferred)))
     if receipt.error:
         metadata["error"] = receipt.error
     if receipt.note:

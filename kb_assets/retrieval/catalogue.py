@@ -1,8 +1,12 @@
 """What the ledger knows of a build and the index does not."""
 
+from functools import cached_property
+
+from msgspec.structs import replace
+
 from kb_assets.ledger import Ledger
 from kb_assets.model.blocks import Document
-from kb_assets.model.builds import Build
+from kb_assets.model.builds import Build, FilterFields
 from kb_assets.model.errors import StoreError
 
 
@@ -13,14 +17,26 @@ class Catalogue:
         self.build = build
         self._ledger = ledger
         self._documents: dict[str, dict[str, str]] = {}
-        self._languages: set[str] | None = None
 
-    @property
+    @cached_property
     def languages(self) -> set[str]:
-        if self._languages is None:
-            members = self._ledger.releases.members(self.build).values()
-            self._languages = {member.metadata.language for member in members if member.metadata.language}
-        return self._languages
+        members = self._ledger.releases.members(self.build).values()
+        fields = (each for member in members for each in (member.filter_fields, *member.copy_fields))
+        return {each.language for each in fields if each.language}
+
+    @cached_property
+    def merged(self) -> dict[str, tuple[FilterFields, ...]]:
+        """For each document whose copies differ from it in a field: its own fields, and then theirs."""
+        found = {}
+        for id, member in self._ledger.releases.members(self.build).items():
+            own = member.filter_fields
+            # A release of version 0.1 knows only the source of each copy.
+            theirs = member.copy_fields or [
+                replace(own, source=source) for source, _ in member.copies if source != member.source
+            ]
+            if theirs:
+                found[id] = (own, *theirs)
+        return found
 
     def document(self, source: str, item_id: str) -> Document:
         """As it was cleaned. Its chunks could not give it back: they repeat overlaps, headers and fences."""

@@ -1,10 +1,15 @@
 """From filters as people give them to the exact values that an index compares."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import UTC, date, datetime, time
+from functools import partial
 
+from kb_assets.indexes.base import Filter
 from kb_assets.model import media
+from kb_assets.model.builds import FilterFields
 from kb_assets.model.errors import QueryError
+from kb_assets.retrieval.catalogue import Catalogue
 
 
 def several(values: Collection[str]) -> tuple[str, ...]:
@@ -27,6 +32,30 @@ def media_types(names: Collection[str]) -> tuple[str, ...]:
         if media_type == media.UNKNOWN:
             raise QueryError(f"{name!r} is no type of content. Name one such as pdf, html or text/markdown.")
     return tuple(found.values())
+
+
+def with_copies(filter: Filter, catalogue: Catalogue) -> Filter:
+    """The filter, widened to the documents that do not meet it themselves but stand for a copy that does.
+
+    The index holds only the kept copy's fields. The others' are in the ledger, so that a new copy rewrites no row.
+    """
+    if not (filter.choices or filter.modified_since or filter.modified_until):
+        return filter
+    meets = partial(_meets, filter)
+    ids = (
+        id for id, (own, *theirs) in catalogue.merged.items() if not meets(own) and any(map(meets, theirs))
+    )
+    return replace(filter, through_copies=tuple(ids))
+
+
+def _meets(filter: Filter, fields: FilterFields) -> bool:
+    values = {"source": fields.source, "language": fields.language, "contentType": fields.media_type}
+    if any(values[name] not in wanted for name, wanted in filter.choices.items()):
+        return False
+    since, until, modified = filter.modified_since, filter.modified_until, fields.modified
+    if modified is None:
+        return not (since or until)
+    return (since is None or since <= modified) and (until is None or modified <= until)
 
 
 def start_of(when: date | None) -> datetime | None:

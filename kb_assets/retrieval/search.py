@@ -82,7 +82,7 @@ class LiveIndex:
                 modified_since=filters.start_of(modified_since),
                 modified_until=filters.end_of(modified_until),
             )
-            hits = view.search(query, k, groups, filter)
+            hits = view.search(query, k, groups, filters.with_copies(filter, catalogue))
             return view.with_parents(hits, groups) if parents else hits
 
         return self._read(ask)
@@ -139,7 +139,7 @@ class LiveIndex:
         def attempt() -> T:
             view, build = self.view()
             catalogue = self._catalogue
-            if catalogue is None or catalogue.build.id != build.id:
+            if catalogue is None or catalogue.build != build:  # A new copy changes only its members.
                 catalogue = self._catalogue = Catalogue(self.ledger, build)
             return read(view, catalogue)
 

@@ -7,12 +7,13 @@ from msgspec import Struct
 
 from kb_assets.model.builds import Member
 from kb_assets.model.chunks import ChunkSet
+from kb_assets.model.inferences import Inference
 from kb_assets.model.items import Item
 from kb_assets.model.snapshots import CaptureRef, Record, document_id
 from kb_assets.stages.context import Context
 from kb_assets.stages.locating import locate, locate_by_ending
 from kb_assets.stages.slots import servable
-from kb_assets.stages.standing import standing
+from kb_assets.stages.standing import inferences, standing
 
 
 class ChunkLine(Struct, rename="camel"):
@@ -39,6 +40,8 @@ class Explanation(Struct, rename="camel"):
     releases: list[int] = []
     strategy: str | None = None
     chunks: list[ChunkLine] = []
+    inferred: list[Inference] = []
+    """Its version and its locale, if they were worked out."""
 
 
 def explain(context: Context, target: str) -> Iterator[Explanation]:
@@ -63,7 +66,9 @@ def _explain(context: Context, source: str, item: Item) -> Explanation:
         r.number for r in ledger.releases.releases() if document in ledger.releases.members(r.build)
     ]
     found.duplicate_of = next((m.url for m in members.values() if (source, item.url) in m.copies), None)
-    for _, _, receipt in standing(ledger, context.edition):
+    logged = standing(ledger, context.edition)
+    found.inferred = _inferred_of(source, item, inferences(logged))
+    for _, _, receipt in logged:
         if receipt.changes and receipt.source in (source, None):
             key = item.id if receipt.source else f"{source}: {item.id}"
             found.skipped = found.skipped or receipt.changes.skipped.get(key)
@@ -76,6 +81,8 @@ def _explain(context: Context, source: str, item: Item) -> Explanation:
         served = store.entries(live.build.snapshots[source])[item.id]
         found.capture, found.captured_at = served.capture, served.captured_at
     if member:
+        if not member.versions:  # Such as a blog beside the version folders.
+            found.inferred = [each for each in found.inferred if each.kind != "version"]
         chunk_set = ledger.results.payload(member.chunk_set).read(ChunkSet)
         found.readers = [list(groups) for groups in member.readers.conditions or [member.readers.group_ids]]
         found.strategy = f"{chunk_set.strategy} ({chunk_set.reason})"
@@ -84,9 +91,21 @@ def _explain(context: Context, source: str, item: Item) -> Explanation:
     return found
 
 
+def _inferred_of(source: str, item: Item, inferred: list[Inference]) -> list[Inference]:
+    own = [each for each in inferred if each.source == source]
+    folders = [each for each in own if each.kind == "version" and f"{item.url}/".startswith(each.folder)]
+    version = sorted(folders, key=lambda each: len(each.folder))[-1:]
+    return [*version, *(each.without_items() for each in own if item.id in each.items)]
+
+
 def _reason(found: Explanation, record: Record | None, member: Member | None) -> str:
     if member and (record is None or found.skipped):
         return "It has left its source, and is served until that deletion is promoted; see `kb status`."
+    if member and not member.is_latest and not found.failed:
+        return (
+            "It is in the live release, but left out of default search as a page of another version than the "
+            f"latest. `--version {member.versions[0]}` finds it."
+        )
     if member:
         return (
             "It is failing, so its last good version is served."

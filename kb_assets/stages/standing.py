@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from kb_assets.config import Edition
 from kb_assets.ledger import Ledger
 from kb_assets.ledger.receipts import Logged
+from kb_assets.model.inferences import Inference
 from kb_assets.model.verdicts import GATES
 
 
@@ -14,6 +15,16 @@ def standing(ledger: Ledger, edition: Edition) -> list[Logged]:
     """Oldest first. A verdict that has been approved since no longer blocks."""
     latest, approved_at = ledger.receipts.latest(), ledger.approved_at.all()
     return [_after(logged, approved_at) for logged in latest if _is_current(logged, latest, edition)]
+
+
+def inferences(logged: list[Logged]) -> list[Inference]:
+    """The versions and locales that these receipts name, each once. A source and a build may both name one."""
+    found: dict[tuple[str, ...], Inference] = {}
+    for each in (inference for _, _, receipt in logged for inference in receipt.inferred):
+        key = (each.source, each.kind, each.folder, each.name, each.evidence if each.kind == "locale" else "")
+        if key not in found or each.left_out > found[key].left_out:
+            found[key] = each
+    return list(found.values())
 
 
 def _is_current(logged: Logged, latest: list[Logged], edition: Edition) -> bool:

@@ -8,11 +8,12 @@ from msgspec import Struct
 from kb_assets.config import Edition
 from kb_assets.ledger import Ledger
 from kb_assets.model.builds import Member
+from kb_assets.model.inferences import Inference
 from kb_assets.model.operations import Hold
 from kb_assets.model.readers import NOBODY
 from kb_assets.model.receipts import Receipt
 from kb_assets.stages.noticing import warnings_of
-from kb_assets.stages.standing import standing
+from kb_assets.stages.standing import inferences, standing
 from kb_assets.stages.unconfirmed import access_verdict
 
 _RECENT_RELEASES = 10
@@ -44,6 +45,8 @@ class SourceStatus(_Shown):
     """When each of its items, but the failing ones, was last confirmed."""
     failing: list[FailingItem]
     deleted_but_served: list[str]
+    inferred: list[Inference]
+    """The versions and locales that the last refresh worked out."""
 
 
 class GateStatus(_Shown):
@@ -97,7 +100,7 @@ def status_of(edition: Edition) -> Status:
                 )
                 for r in ledger.releases.releases()[:_RECENT_RELEASES]
             ],
-            [_source(ledger, name, members, receipts) for name in edition.sources],
+            [_source(ledger, name, members, receipts, inferences(logged)) for name in edition.sources],
             [GateStatus(key, v.outcome, v.message, v.fix) for key, v in verdicts.items()],
             {receipt.asset(base): receipt.error for receipt in receipts if receipt.error},
             [
@@ -111,7 +114,9 @@ def status_of(edition: Edition) -> Status:
         )
 
 
-def _source(ledger: Ledger, name: str, members: dict[str, Member], receipts: list[Receipt]) -> SourceStatus:
+def _source(
+    ledger: Ledger, name: str, members: dict[str, Member], receipts: list[Receipt], inferred: list[Inference]
+) -> SourceStatus:
     store, overlay = ledger.chain(name), ledger.access.overlay()
     records = store.records()
     served = [
@@ -133,4 +138,5 @@ def _source(ledger: Ledger, name: str, members: dict[str, Member], receipts: lis
             if id in records
         ],
         sorted(m.url for m in served if m.item_id not in records or records[m.item_id].item.skipped),
+        [each.without_items() for each in inferred if each.source == name],
     )

@@ -38,11 +38,13 @@ def found_by(query: Query) -> str:
         conditions.append("isLatest eq true")
     if query.filter.versions:
         conditions.append(f"not version/any() or {has_any('version', query.filter.versions)}")
-    conditions += [one_of(field, values) for field, values in query.filter.choices.items()]
+    own = [one_of(field, values) for field, values in query.filter.choices.items()]
     for operator, moment in (("ge", query.filter.modified_since), ("le", query.filter.modified_until)):
         if moment:
-            conditions.append(f"lastModified {operator} {moment.astimezone(UTC).isoformat()[:-6]}Z")
-    return all_of(*conditions)
+            own.append(f"lastModified {operator} {moment.astimezone(UTC).isoformat()[:-6]}Z")
+    if own and query.filter.through_copies:
+        own = [f"({all_of(*own)}) or {one_of('documentId', query.filter.through_copies)}"]
+    return all_of(*conditions, *own)
 
 
 def keywords(text: str) -> str:

@@ -44,9 +44,11 @@ def found_by(query: Query) -> str:
         conditions.append("`isLatest` = true")
     if versions := literals(query.filter.versions):
         conditions.append(f"(array_length(`version`) = 0 OR array_has_any(`version`, [{versions}]))")
-    conditions += [f"`{field}` IN ({literals(values)})" for field, values in query.filter.choices.items()]
+    own = [f"`{field}` IN ({literals(values)})" for field, values in query.filter.choices.items()]
     for operator, moment in ((">=", query.filter.modified_since), ("<=", query.filter.modified_until)):
         if moment:
             utc = moment.astimezone(UTC).replace(tzinfo=None).isoformat(" ", "microseconds")
-            conditions.append(f"`lastModified` {operator} timestamp(6) '{utc}'")
-    return " AND ".join(conditions)
+            own.append(f"`lastModified` {operator} timestamp(6) '{utc}'")
+    if own and query.filter.through_copies:
+        own = [f"(({' AND '.join(own)}) OR {of_documents(query.filter.through_copies)})"]
+    return " AND ".join(conditions + own)
