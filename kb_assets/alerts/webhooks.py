@@ -11,7 +11,8 @@ from kb_assets.model.secrets import Secret
 
 # Slack takes 50 blocks of 3,000 characters, and Teams 28 KB in all.
 _MOST_PARAGRAPHS = 12
-_MOST_CHARACTERS = 1500
+_MOST_BYTES = 2000
+"""Of one paragraph as JSON, in which a character takes up to six."""
 
 
 class _Posted(Channel):
@@ -37,8 +38,15 @@ class _Posted(Channel):
             raise KbError(f"The alert's webhook {response.summary}. Check its `url`.")
 
 
+def _cut(paragraph: str) -> str:
+    kept = paragraph[:_MOST_BYTES]
+    while (size := len(msgspec.json.encode(kept))) > _MOST_BYTES:
+        kept = kept[: len(kept) * _MOST_BYTES // size]
+    return kept
+
+
 def _shortened(alert: Alert) -> list[str]:
-    shown = [paragraph[:_MOST_CHARACTERS] for paragraph in alert.paragraphs[:_MOST_PARAGRAPHS]]
+    shown = [_cut(paragraph) for paragraph in alert.paragraphs[:_MOST_PARAGRAPHS]]
     return [alert.title, *shown, *(["`kb status` has more."] if shown != alert.paragraphs else [])]
 
 

@@ -4,7 +4,7 @@ import re
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, Field, PositiveInt, SecretStr, model_validator
 
 from kb_assets.model.secrets import Secret
 from kb_assets.model.settings import Many, Settings
@@ -86,6 +86,8 @@ class ServerSettings(Settings):
     """The names under which callers reach it, as through a proxy."""
     url: Annotated[str, AfterValidator(_public_address)] | None = None
     """Its address as callers see it, which MCP clients are told when they sign in."""
+    mcp_calls_per_minute: PositiveInt = 120
+    """Of tools, for each token or, with none, for each address."""
 
     @property
     def host_names(self) -> set[str]:

@@ -13,6 +13,7 @@ from kb_assets.config.server import ServerSettings
 from kb_assets.server.callers import Callers, Groups
 from kb_assets.server.guards import host_name
 from kb_assets.server.library import Library
+from kb_assets.server.rate_limit import RateLimit
 from kb_assets.server.refusals import Forbidden
 from kb_assets.server.tools import mcp_server
 
@@ -35,15 +36,18 @@ def public_address(request: Request, settings: ServerSettings) -> str:
     return settings.url or str(request.base_url).rstrip("/")
 
 
-def _groups_of(context: Context[Any, Any]) -> Groups:
-    request: Any = context.request_context.request
-    return frozenset(request.state.groups)
-
-
 def mcp_routes(
     library: Library, callers: Callers, hosts: Collection[str], settings: ServerSettings
 ) -> APIRouter:
-    server = mcp_server(library, _groups_of)
+    limit = RateLimit(settings.mcp_calls_per_minute)
+
+    def admit(context: Context[Any, Any]) -> Groups:
+        """Count a call of a tool, and return its caller's groups."""
+        request: Any = context.request_context.request
+        limit.count(request.headers.get("authorization", "").rpartition(" ")[2] or request.client.host)
+        return frozenset(request.state.groups)
+
+    server = mcp_server(library, admit)
     # With no sessions, each call is judged by its own token, and any replica can answer it.
     server.streamable_http_app(
         stateless_http=True,

@@ -27,5 +27,9 @@ class Invalid(Refusal):
     status = 422
 
 
+class TooManyCalls(Refusal):
+    status = 429
+
+
 class Unavailable(Refusal):
     status = 503

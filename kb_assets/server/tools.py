@@ -1,6 +1,6 @@
 """The MCP server: the two tools with which an assistant finds, reads and cites."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from importlib.metadata import version as installed_version
@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
 from pydantic import BaseModel, Field
 
 from kb_assets.server.library import Library
@@ -16,6 +16,7 @@ from kb_assets.server.refusals import Invalid, Refusal
 from kb_assets.server.shapes import Count, Hit, Name, Names, QueryText, Search
 
 PAGE_CHARACTERS = 30_000
+"""The most text in one reply, since an assistant's context is small and clients cut long replies off."""
 
 _INSTRUCTIONS = (
     "Holds this team's own documents. Search them before answering a question about its products, systems or "
@@ -46,6 +47,7 @@ class Passage(BaseModel):
 class Passages(BaseModel):
     results: list[Passage]
     left_out: dict[str, str] = Field(description="Knowledge bases that could not be searched, and why.")
+    omitted: int = Field(description="How many further passages did not fit into this reply.")
 
 
 class Reading(BaseModel):
@@ -56,8 +58,21 @@ class Reading(BaseModel):
     next_offset: int | None
 
 
+class _StrictServer(MCPServer[Any]):
+    """Refuses an argument that a tool does not have. The SDK would drop it, and with it a misspelt filter."""
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        for tool in await self.list_tools():
+            known = tool.input_schema["properties"]
+            if tool.name == name and (unknown := [each for each in arguments if each not in known]):
+                raise ToolError(f"`{name}` has no argument `{unknown[0]}`. It takes: {', '.join(known)}.")
+        return await super().call_tool(name, arguments, context)
+
+
 def mcp_server(library: Library, groups_of: Callable[[Context[Any, Any]], Collection[str]]) -> MCPServer[Any]:
-    server: MCPServer[Any] = MCPServer(
+    server = _StrictServer(
         "kb-assets",
         instructions=_INSTRUCTIONS,
         version=installed_version("kb-assets"),
@@ -102,7 +117,8 @@ def mcp_server(library: Library, groups_of: Callable[[Context[Any, Any]], Collec
         distinct: dict[tuple[str, str], Passage] = {}
         for passage in map(_passage, answer.hits):
             distinct.setdefault((passage.id, passage.text), passage)
-        return Passages(results=list(distinct.values()), left_out=answer.left_out)
+        results = _within_budget(distinct.values())
+        return Passages(results=results, left_out=answer.left_out, omitted=len(distinct) - len(results))
 
     @server.tool(title="Read a document", description=_FETCH, annotations=harmless)
     def fetch(
@@ -134,6 +150,19 @@ def _bases(library: Library) -> str:
     return "; ".join(
         f"{base} (editions: {', '.join(names)})" if names[1:] else base for base, names in editions.items()
     )
+
+
+def _within_budget(passages: Iterable[Passage]) -> list[Passage]:
+    """Return the best passages that fit into one reply. The first is cut if it alone is too long."""
+    kept: list[Passage] = []
+    room = PAGE_CHARACTERS
+    for passage in passages:
+        room -= len(passage.model_dump_json())
+        if room < 0:
+            cut = passage.text[: max(len(passage.text) + room, 0)] + " … (`fetch` gives the rest)"
+            return kept or [passage.model_copy(update={"text": cut})]
+        kept.append(passage)
+    return kept
 
 
 def _passage(hit: Hit) -> Passage:

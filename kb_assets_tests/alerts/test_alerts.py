@@ -4,6 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from kb_assets.alerts.base import Alert, Incident
+from kb_assets.alerts.webhooks import Teams
 from kb_assets.config import load
 from kb_assets.model.reporting import Reporter
 from kb_assets.stages.context import Context
@@ -72,3 +74,11 @@ def test_a_refresh_that_cannot_start_is_alerted(project, hooks):
     project.configure(questions="gone.jsonl", alerts={"type": "webhook", "url": f"{hooks.url}/json"})
     project.refresh(code=2)
     assert told(hooks) == [["support_run"]]
+
+
+def test_a_long_alert_in_any_script_fits_a_teams_card(hooks):
+    incidents = [Incident(f"docs.{n}", "障害が発生しました。😀" * 400, "") for n in range(20)]
+    Teams(url=f"{hooks.url}/teams").send(Alert("support", "main", incidents))
+    (card,) = hooks.posts("/teams")
+    assert "障害が発生しました。" in str(card)
+    assert "`kb status` has more." in str(card)

@@ -13,7 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from kb_assets.server import tools
 from kb_assets_tests.project import CHECKOUT
-from kb_assets_tests.server.serving import HR_KEY, STAFF_KEY, bearer
+from kb_assets_tests.server.serving import API_KEYS, HR_KEY, STAFF_KEY, bearer, serving
 
 
 def call(api, token, tool, mode="auto", **arguments):
@@ -56,6 +56,24 @@ def test_an_assistant_is_told_how_to_mend_its_call(api):
         in call(api, None, "search", query="x", knowledge_bases=["a"]).content[0].text
     )
     assert "Give the `id` of a passage" in call(api, None, "fetch", id="keys.md").content[0].text
+    misspelt = call(api, None, "search", query="x", source=["docs"])
+    assert (misspelt.is_error, "no argument `source`" in misspelt.content[0].text) == (True, True)
+
+
+def test_a_reply_keeps_to_its_budget_and_says_what_it_left_out(api, monkeypatch):
+    monkeypatch.setattr(tools, "PAGE_CHARACTERS", 4000)
+    for parents in (False, True):
+        found = call(api, HR_KEY, "search", query="salary bands", k=50, parents=parents).structured_content
+        assert "doubloons" in found["results"][0]["text"]
+        assert len(json.dumps(found["results"])) < 4200
+        assert found["omitted"] > 0
+
+
+def test_each_caller_has_a_limit_of_their_own(company):
+    with serving(company, api_keys=API_KEYS, mcp_calls_per_minute=2) as api:
+        answers = [call(api, key, "search", query="bread") for key in (HR_KEY, HR_KEY, HR_KEY, STAFF_KEY)]
+    assert [answer.is_error for answer in answers] == [False, False, True, False]
+    assert "Try again in" in answers[2].content[0].text
 
 
 @pytest.mark.parametrize(
