@@ -53,6 +53,8 @@ class Item(Struct, frozen=True, omit_defaults=True):
     """A short, fixed reason for leaving the item out."""
     failed: str | None = None
     """Why it could not be read this time. It keeps its last good version."""
+    is_unconfirmed: bool = False
+    """Beside `failed`: its readers are only remembered, so they run out after `access_expires`."""
     memo: Any = None
     """The source's own notes (JSON), handed back to it on the next run."""
 

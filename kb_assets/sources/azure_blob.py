@@ -14,13 +14,14 @@ import msgspec
 from msgspec.structs import replace
 from pydantic import AfterValidator, Field, StringConstraints
 
-from kb_assets.model.errors import ItemError, SourceError
+from kb_assets.model.errors import ItemError, ItemRefusedError, RefusedError, SourceError
 from kb_assets.model.items import Capture, Item, Metadata
 from kb_assets.model.limits import MAX_ITEM_BYTES, too_large
 from kb_assets.model.media import UNKNOWN, media_type_of
 from kb_assets.model.readers import Readers
 from kb_assets.model.settings import Many, Settings
 from kb_assets.sources.base import End, Event, Kept, Previous, Source, SourceSettings
+from kb_assets.sources.failures import as_failed
 from kb_assets.support.blobs import ContainerSettings, Prefix, error_code
 from kb_assets.support.globs import PathFilter, Patterns
 
@@ -38,8 +39,9 @@ _FAULTS_OF_ONE_BLOB = {
     "BlobNotFound": _CHANGED,
     "ConditionNotMet": _CHANGED,
     "BlobUsesCustomerSpecifiedEncryption": "is encrypted with a customer-provided key; exclude it",
-    "AuthorizationPermissionMismatch": "may be listed but not read; check the SAS, the role or its ACL",
 }
+_NOT_PERMITTED = "AuthorizationPermissionMismatch"
+"""The credentials are good, but do not reach this blob or directory."""
 
 Key = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_]\w*$"), AfterValidator(str.lower)]
 """Of a blob's metadata, in which letter case does not count."""
@@ -113,17 +115,27 @@ class AzureBlob(Source):
                 next(self._container.list_blobs(prefix or None, results_per_page=1, retry_total=0).by_page())
 
     def listing(self, previous: Previous) -> Iterator[Event]:
-        prefixes, empty = set(self._settings.prefix), []
-        for prefix in sorted(p for p in prefixes if not any(map(p.startswith, prefixes - {p}))):
+        prefixes = set(self._settings.prefix)
+        outermost = sorted(p for p in prefixes if not any(map(p.startswith, prefixes - {p})))
+        warnings, refusals = [], 0
+        for prefix in outermost:
             found = False
-            for blob in self._blobs(prefix):
-                found = True
-                if self._selects(blob, prefix):
-                    yield self._event(blob, previous)
-            empty += [] if found or not prefix else [prefix]
-        yield End(
-            warnings=tuple(f"Nothing is under `{p}`. Check `prefix` and its letter case." for p in empty)
-        )
+            try:
+                for blob in self._blobs(prefix):
+                    found = True
+                    if self._selects(blob, prefix):
+                        yield self._event(blob, previous)
+            except RefusedError as error:  # In ADLS, each directory has an ACL of its own.
+                refusals += 1
+                if refusals == len(outermost):
+                    raise
+                warnings.append(cause := f"`{prefix}` cannot be listed: {error}")
+                under = (item for id, item in previous.items.items() if id.startswith(prefix))
+                yield from as_failed(under, cause, is_refusal=True)
+                continue
+            if prefix and not found:
+                warnings.append(f"Nothing is under `{prefix}`. Check `prefix` and its letter case.")
+        yield End(warnings=tuple(warnings))
 
     def fetch(self, item: Item) -> Capture:
         from azure.core import MatchConditions
@@ -137,6 +149,10 @@ class AzureBlob(Source):
                 )
                 data = download.readall()
             except HttpResponseError as error:
+                if error_code(error) == _NOT_PERMITTED:
+                    raise ItemRefusedError(
+                        "may be listed but not read; check the SAS, the role or its ACL"
+                    ) from None
                 if fault := _FAULTS_OF_ONE_BLOB.get(error_code(error)):
                     raise ItemError(fault) from None
                 raise
@@ -146,11 +162,16 @@ class AzureBlob(Source):
         return Capture(data, item.media_type or UNKNOWN, _header(content.content_type).get_content_charset())
 
     def _blobs(self, prefix: str) -> Iterator["BlobProperties"]:
-        from azure.core.exceptions import DeserializationError
+        from azure.core.exceptions import DeserializationError, ResourceNotFoundError
 
         with self._settings.failing_as(SourceError, "Reader"):
             try:
                 yield from self._container.list_blobs(prefix or None, include=["metadata"])
+            except ResourceNotFoundError as error:
+                raise RefusedError(
+                    f"There is no container {self._settings.url} ({error_code(error)}). "
+                    "Check `container` and the credentials, or create it."
+                ) from None
             except (DeserializationError, AttributeError, TypeError):  # As from a proxy's own page.
                 raise SourceError(
                     f"{self._settings.url} answered with no listing. Check its address."

@@ -63,7 +63,8 @@ class Capturer:
                 confirmed_for = allowed if event.is_final else old.confirmed_for
                 return replace(old, item=kept, confirmed_for=confirmed_for, fetch_failed=False)
             if item.failed:
-                last_good = replace(old.item, readers=item.readers) if old else replace(item, revision=None)
+                readers = NOBODY if item.is_unconfirmed and self._has_run_out(old) else item.readers
+                last_good = replace(old.item, readers=readers) if old else replace(item, revision=None)
                 return self._failed(last_good, item.failed, old)
             if item.media_type and not self.previous.readable(item.media_type):
                 raise Skip(UNSUPPORTED)
@@ -86,6 +87,11 @@ class Capturer:
         return Record(
             item, ref, old.captured_at if old and old.capture == ref else datetime.now(UTC), allowed
         )
+
+    def _has_run_out(self, old: Record | None) -> bool:
+        """Whether the source last confirmed an item longer ago than `access_expires`."""
+        confirmed_at, limit = old.retrieved(self.chain) if old else None, self.config.access_expires
+        return confirmed_at is not None and limit is not None and datetime.now(UTC) - confirmed_at > limit
 
     def _fetch(self, item: Item) -> Capture:
         if self.postponed:

@@ -1,6 +1,6 @@
 """JSON over the HTTP client, for a service that is read with credentials. Every failure names the service."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 import httpx
 import msgspec
 
-from kb_assets.model.errors import CredentialsError, ItemError, SourceError
+from kb_assets.model.errors import CredentialsError, ItemError, ItemRefusedError, SourceError
 from kb_assets.support.http import Client, Guard, HttpError, Patience, Response
 from kb_assets.support.http.client import shares_origin
 
@@ -25,7 +25,7 @@ class StatusError(SourceError):
         self.status = status
 
 
-class RefusedError(StatusError, CredentialsError):
+class AccessDeniedError(StatusError, CredentialsError):
     """401 or 403."""
 
 
@@ -135,19 +135,22 @@ class Api:
     def _failure(self, response: Response) -> StatusError:
         what = f"{self.service} {response.summary}."
         if response.status in (401, 403):
-            return RefusedError(f"{what} {self._fix}", response.status)
+            return AccessDeniedError(f"{what} {self._fix}", response.status)
         fix = "Try later." if response.is_transient else "Check the source's settings in kb.yaml."
         return StatusError(f"{what} {fix}", response.status)
 
 
 @contextmanager
-def one_item() -> Iterator[None]:
-    """Trouble in here is one item's, even a 403. Credentials that are no longer accepted still end the listing."""
+def one_item(refused: Collection[int] = ()) -> Iterator[None]:
+    """Make trouble in here one item's, even a 403. Credentials that are no longer accepted still end the listing.
+
+    `refused` are the statuses by which the service says that we may not read the item, which withdraws it.
+    """
     try:
         yield
     except SourceError as error:
-        if isinstance(error, CredentialsError) and not (
-            isinstance(error, StatusError) and error.status == 403
-        ):
+        status = error.status if isinstance(error, StatusError) else None
+        if isinstance(error, CredentialsError) and status != 403:
             raise
-        raise ItemError(f"could not be fetched: {error}") from None
+        kind = ItemRefusedError if status in refused else ItemError
+        raise kind(f"could not be fetched: {error}") from None

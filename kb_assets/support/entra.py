@@ -2,6 +2,8 @@
 
 import logging
 import re
+import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -26,6 +28,13 @@ _REFUSALS = {
     "90002": _NO_TENANT,
     "900023": _NO_TENANT,
 }
+# Entra's list of error codes describes these as its own trouble: throttling, timeouts, and services that are down.
+_PASSING = frozenset(
+    {"40010", "50000", "50087", "50162", "50196", "90006", "90012", "90024", "90033", "90036", "90055"}
+    | {"90090", "90091", "90092"}
+)
+_PAUSES = (0.5, 2.0)
+"""Seconds before each further sign-in, after a passing failure."""
 
 
 class EntraSettings(Settings):
@@ -56,9 +65,9 @@ class EntraSettings(Settings):
             raise ValueError("a secret or a certificate needs both `tenant_id` and `client_id`")
         return self
 
-    def credential(self) -> "TokenCredential":
+    def credential(self) -> "Credential":
         """Caches its tokens and conceals them. Its failures are `sign_in_error`s, also inside an SDK's client."""
-        return _Credential(self._sign_in())
+        return Credential(self._sign_in)
 
     def _sign_in(self) -> "TokenCredential":
         from azure.identity import CertificateCredential, ClientSecretCredential, ManagedIdentityCredential
@@ -89,30 +98,64 @@ class EntraSettings(Settings):
             ) from None
 
 
+class _PassingError(SourceError):
+    """Entra ID answered that it cannot issue a token just now."""
+
+
 def sign_in_error(error: Exception) -> SourceError:
-    """A `CredentialsError` for a refusal. An outage is none, since new credentials would not help."""
+    """A `CredentialsError` for a refusal, which withdraws a source's documents. An outage is none."""
     from azure.identity import CredentialUnavailableError
 
+    said = _all_that_was_said(error)
     if isinstance(error, CredentialUnavailableError):
+        if "no response" in said or "unreachable" in said:
+            return SourceError(
+                "No managed identity answers on this machine. If it has none, assign one, "
+                "or use `client_secret` or `certificate`."
+            )
         return CredentialsError(
             "This machine has no managed identity, or none with this `auth.client_id`. "
             "Assign one, or use `client_secret` or `certificate`."
         )
-    if code := re.search(r"AADSTS(\d+)", str(error)):
+    if code := re.search(r"AADSTS(\d+)", said):
+        status = getattr(error, "status_code", None) or 400
+        if code[1] in _PASSING or status == 429 or status >= 500:
+            return _PassingError(
+                f"Microsoft Entra ID cannot sign the app in just now ({code[0]}). Try later."
+            )
         reason = _REFUSALS.get(code[1], "the app's sign-in log says why")
         return CredentialsError(f"Microsoft Entra ID refused the sign-in ({code[0]}): {reason}.")
-    if "Unable to get authority configuration" in str(error):
-        return CredentialsError(f"Microsoft Entra ID refused the sign-in: {_NO_TENANT}.")
     return SourceError(
         "Microsoft Entra ID gave no answer to the sign-in. Check the network and `auth.authority`."
     )
 
 
-class _Credential:
-    def __init__(self, inner: "TokenCredential") -> None:
-        self._inner = inner
+def _all_that_was_said(error: BaseException | None) -> str:
+    """The messages of an error and its causes. For an unknown tenant, Entra's code is only in a cause."""
+    return f"{error} {_all_that_was_said(error.__cause__ or error.__context__)}" if error else ""
+
+
+class Credential:
+    """Gets tokens for one app. Threads may share it."""
+
+    def __init__(self, sign_in: Callable[[], "TokenCredential"]) -> None:
+        self._sign_in = sign_in
+        self._inner = sign_in()
+
+    def forget(self) -> None:
+        """Drop the cached tokens, for when a service no longer accepts one."""
+        self._inner = self._sign_in()
 
     def get_token(self, *scopes: str, **options: Any) -> "AccessToken":
+        for pause in _PAUSES:
+            try:
+                return self._get_token(*scopes, **options)
+            except _PassingError:
+                time.sleep(pause)
+                self.forget()  # The library caches failures too.
+        return self._get_token(*scopes, **options)
+
+    def _get_token(self, *scopes: str, **options: Any) -> "AccessToken":
         from azure.core.exceptions import AzureError
 
         try:

@@ -192,6 +192,30 @@ def test_a_missing_container_is_a_failure_and_no_deletion(source, container):
     assert list(synced.entries) == ["a.md"]
 
 
+def test_a_refused_directory_or_blob_is_withdrawn_alone_until_it_is_back(project, container):
+    texts = {"hr/pay.md": PAY, "it/leave.md": LEAVE, "it/keys.md": "# Keys\n\nRotate them every ninety days."}
+    for name, text in texts.items():
+        container.put(name, text, metadata={"readers": "staff"})
+    with Gateway(container) as gateway:
+        settings = container.settings(
+            account_url=gateway.account_url, sas=container.sas(), prefix=["hr", "it"], readers_from="readers"
+        )
+        project.configure({"lake": settings}, embedder={"type": "hashing"})
+        project.refresh()
+        container.put("it/keys.md", "# Keys\n\nRotate them every month.", metadata={"readers": "staff"})
+        respond = gateway.respond
+        gateway.respond = lambda request: (
+            refusal(403, "AuthorizationPermissionMismatch")
+            if "prefix=hr" in request.path or "keys.md" in request.path
+            else respond(request)
+        )
+        project.kb("refresh")
+        assert project.found("rules", "staff") == ["it/leave.md"]
+        gateway.respond = respond
+        project.refresh()
+        assert set(project.found("rules", "staff")) == texts.keys()
+
+
 def test_each_kind_of_credential_is_accepted(source, container, entra):
     container.put("a.md", LEAVE)
     connection = f"AccountName={ACCOUNT};AccountKey={KEY};BlobEndpoint={container.account_url};"

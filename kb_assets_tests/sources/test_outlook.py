@@ -126,6 +126,37 @@ def test_an_expired_link_lists_the_folder_afresh(configure, outlook):
     assert (synced.counts, synced.downloads) == ({"removed": 1, "unchanged": 1}, 0)
 
 
+def test_an_edit_that_comes_with_reading_the_message_is_seen_by_the_reconciliation(configure, outlook):
+    outlook.put("Long", text="Some words. " * 30 + "It ends badly.")
+    harness = configure()
+    harness.sync()
+    outlook.put("Long", text="Some words. " * 30 + "It ends well.", read=True)
+    harness.sync()
+    assert harness.reconcile().holding("ends well")
+    assert harness.reconcile().downloads == 0
+
+
+def test_private_and_labelled_mail_is_left_out_and_a_document_sent_inline_is_read(project, outlook):
+    outlook.put("Doctor", text="The appointment is at noon.", sensitivity=2)
+    outlook.put(
+        "Merger", text="We buy them in May.", label=("5feba255-812e-446a-ac59-a7044ef827b5", "Secret")
+    )
+    outlook.put(
+        "Lunch", text="The canteen has soup.", label=("fa781fdf-68c8-43ec-ae08-c4813deb2144", "General")
+    )
+    outlook.put("Refunds", attachments=[("terms.txt", b"Returns are free.", "inline")])
+    source = outlook.settings | {"groups": ["support"], "include_labels": ["general"]}
+    project.configure({"mail": source}, embedder={"type": "hashing"})
+    assert project.refresh().counts() == {"added": 3, "skipped": 2}
+    text = project.text()
+    assert [each in text for each in ("appointment", "in May", "soup", "are free")] == [
+        False,
+        False,
+        True,
+        True,
+    ]
+
+
 def test_attachments_are_sections_of_their_message(configure, outlook):
     attachments = [
         ("Größen.csv", b"Plan,Price\nBasic,nine euros\n", "file"),

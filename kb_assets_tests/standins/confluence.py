@@ -47,6 +47,7 @@ class Page:
     when: datetime
     version: int = 1
     status: str = "current"
+    type: str = "page"
     attachments: dict = field(default_factory=dict)
 
     @property
@@ -74,6 +75,8 @@ class Confluence(Server):
         """By user id."""
         self.unreadable = set()
         """The ids of pages whose restrictions cannot be read."""
+        self.interfere = lambda request: None
+        """May reply in the service's place."""
         self.page_size = 25
         self.empty_pages = False
         self.largest_expansion = 1000
@@ -106,6 +109,8 @@ class Confluence(Server):
         page.attachments[name] = {"id": old["id"], "version": old["version"] + 1, "data": data}
 
     def respond(self, request):
+        if reply := self.interfere(request):
+            return reply
         parts = urlsplit(request.path)
         query = {name: ",".join(values) for name, values in parse_qs(parts.query).items()}
         is_known = request.headers["Authorization"] == self.authorization
@@ -138,6 +143,11 @@ class Confluence(Server):
                 return self._data_center_space(_found(self.spaces.get(key)), rest)
             case ["rest", "api", "group", "by-id"] if self.cloud:
                 return {"type": "group", "id": query["id"], "name": bytes.fromhex(query["id"]).decode()}
+            case ["api", "v2", ("pages" | "blogposts") as kind, id, *rest] if self.cloud:
+                page = self.pages.get(id)
+                return self._content_v2(
+                    _found(page if page and kind == f"{page.type}s" else None), rest, path, query
+                )
             case ["api", "v2", "spaces"] if self.cloud:
                 found = [
                     {"id": str(s.id), "key": s.key} for s in self.spaces.values() if s.key == query["keys"]
@@ -151,8 +161,9 @@ class Confluence(Server):
     def _search(self, path, query, is_known):
         if "expand" in query and int(query.get("limit", 25)) > self.largest_expansion:
             raise RefusedError(500)
+        statuses = json.loads(query.get("cqlcontext", "{}")).get("contentStatuses", ["current"])
         pages = [
-            p for p in self.pages.values() if p.status == "current" and p.space in self.spaces and is_known
+            p for p in self.pages.values() if p.status in statuses and p.space in self.spaces and is_known
         ]
         for condition in query["cql"].removesuffix(" order by created").split(" and "):
             if not (match := _CONDITION.fullmatch(condition)):
@@ -165,6 +176,10 @@ class Confluence(Server):
 
     def _content(self, page, rest, path, query):
         match rest:
+            case [] | ["child", "attachment"] if self.cloud:  # They have left v1.
+                raise RefusedError(410)
+            case ["restriction", *_] if page.status == "draft":
+                raise RefusedError(404)
             case [] if page.status in query.get("status", "current").split(","):
                 return self._shown(page, query)
             case ["restriction", "byOperation", "read"] if page.id not in self.unreadable:
@@ -178,6 +193,25 @@ class Confluence(Server):
                 base = self.media_url or self.url + self.context
                 return Reply(302, {"Location": f"{base}/download/attachments/{page.id}/{quote(name)}"})
         raise RefusedError(404)
+
+    def _content_v2(self, page, rest, path, query):
+        if rest == ["attachments"]:
+            found = [
+                {"id": each["id"], "status": "current", "title": name, "fileSize": len(each["data"])}
+                | {"version": {"number": each["version"], "createdAt": "2025-01-01T00:00:00.000Z"}}
+                for name, each in page.attachments.items()
+            ]
+            return self._paged(found, self.context + path, query)
+        if rest or page.status not in ("current", "archived"):
+            raise RefusedError(404)
+        storage = {"storage": {"value": page.body, "representation": "storage"}}
+        body = storage if query.get("body-format") == "storage" else {}
+        return {
+            "id": page.id,
+            "status": page.status,
+            "spaceId": str(self.spaces[page.space].id),
+            "body": body,
+        }
 
     def _shown(self, page, query):
         title = quote_plus(page.title)
@@ -193,7 +227,10 @@ class Confluence(Server):
             "metadata.labels": {
                 "labels": {"results": [{"prefix": "global", "name": name} for name in page.labels]}
             },
-            "ancestors": [{"id": each.id, "type": "page", "title": each.title} for each in page.ancestors],
+            "ancestors": [
+                {"id": each.id, "type": "page", "status": each.status, "title": each.title}
+                for each in page.ancestors
+            ],
             "children.attachment": {"attachment": {"results": self._attachments(page, False)[:1]}},
             "body.storage": {"storage": {"value": page.body, "representation": "storage"}},
         }
@@ -202,7 +239,7 @@ class Confluence(Server):
         asked = query.get("expand", "").split(",")
         shown = {
             "id": page.id,
-            "type": "page",
+            "type": page.type,
             "status": page.status,
             "title": page.title,
             "_links": {"webui": webui},
@@ -293,7 +330,7 @@ def _meets(page, name, values):
     if name == "lastmodified":
         # In a zone far behind the one that it answers in.
         return f"{page.when - timedelta(hours=12):%Y-%m-%d}" >= values[0]
-    own = {"type": ["page"], "space": [page.space], "id": [page.id], "label": page.labels}[name]
+    own = {"type": [page.type], "space": [page.space], "id": [page.id], "label": page.labels}[name]
     return not set(own).isdisjoint(values)
 
 

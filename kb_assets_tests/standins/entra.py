@@ -19,6 +19,8 @@ class Entra(Server):
         super().__init__()
         self.expired = False
         """The client secret is past its date."""
+        self.passing_codes = []
+        """The next sign-ins fail with these codes, for trouble of Entra's own."""
         self.tokens = {}
         """The scope of each valid token, and whether a certificate earned it. Clear it to revoke them."""
         self._certificates = {}
@@ -65,6 +67,8 @@ class Entra(Server):
     def _token(self, form, audience):
         if form.get("grant_type") != "client_credentials":
             return _refusal(400, "unsupported_grant_type", 70003, "The grant type is not supported.")
+        if self.passing_codes:
+            return _refusal(400, "temporarily_unavailable", self.passing_codes.pop(0), "Try again.")
         if form.get("client_id") != CLIENT:
             return _refusal(400, "unauthorized_client", 700016, "The application was not found.")
         scope = form.get("scope", "")

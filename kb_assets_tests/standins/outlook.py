@@ -31,6 +31,7 @@ _FIELDS |= {
     "ccRecipients",
 }
 _FIELDS |= {"bccRecipients", "body", "uniqueBody"}
+_LABELS = "String {00020386-0000-0000-C000-000000000046} Name msip_labels"
 _ids = itertools.count(1)
 
 
@@ -45,6 +46,10 @@ class Message:
     attachments: list = field(default_factory=list)
     """A name, bytes, and a kind: file, inline, item or reference."""
     categories: list = field(default_factory=list)
+    sensitivity: int = 0
+    """1 is personal, 2 private and 3 confidential."""
+    label: tuple | None = None
+    """The id and the name of its sensitivity label."""
     read: bool = False
     draft: bool = False
     changed: int = 0
@@ -137,7 +142,19 @@ class Outlook(Graph):
         raise Refusal(404, "ErrorItemNotFound")
 
     def _get(self, request, query, id):
-        return answer(_shown(self._find(request, id), request, query))
+        message, asked = self._find(request, id), query.get("$expand", "")
+        marks = [{"id": "Integer 0x36", "value": str(message.sensitivity)}] * (
+            "id eq 'Integer 0x0036'" in asked
+        )
+        if message.label and f"id eq '{_LABELS}'" in asked:
+            id, name = message.label
+            value = (
+                f"MSIP_Label_{id}_Enabled=True; MSIP_Label_{id}_Name={name}; MSIP_Label_{id}_Method=Standard"
+            )
+            marks.append({"id": _LABELS.replace("C000", "c000"), "value": value})
+        return answer(
+            _shown(message, request, query) | ({"singleValueExtendedProperties": marks} if marks else {})
+        )
 
     def _attachments(self, request, query, id):
         listed = [

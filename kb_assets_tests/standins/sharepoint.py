@@ -70,7 +70,8 @@ class Node:
     label: str | None = None
     locked: str | None = None
     """The code with which its label is refused."""
-    version: str = "1.0"
+    version: str | None = "1.0"
+    """None if Graph does not give its `publication`."""
     deleted: bool = False
     changed: int = 0
     shared: int = 0
@@ -318,7 +319,7 @@ def _entry(node, query):
         entry["folder"] = {}
     else:
         entry["file"] = {"hashes": {"quickXorHash": hashlib.sha1(node.data).hexdigest()}}
-        entry |= {"publication": _publication(node)} if "$select" in query else {}
+        entry |= {"publication": _publication(node)} if "$select" in query and node.version else {}
     return selected(entry, query, _FIELDS)
 
 

@@ -20,11 +20,11 @@ from kb_assets_tests.standins.server import Reply, Server
 TOKEN = "xoxb-stand-in-token"
 PARAMETERS = {
     "auth.test": set(),
-    "conversations.list": {"types", "exclude_archived", "limit", "cursor"},
+    "conversations.list": {"types", "exclude_archived", "team_id", "limit", "cursor"},
     "conversations.members": {"channel", "limit", "cursor"},
     "conversations.history": {"channel", "oldest", "latest", "limit", "cursor"},
     "conversations.replies": {"channel", "ts", "limit", "cursor"},
-    "users.list": {"limit", "cursor"},
+    "users.list": {"team_id", "limit", "cursor"},
     "users.info": {"user"},
 }
 SCOPES = (
@@ -66,8 +66,12 @@ class Slack(Server):
         self.empty_pages = False
         self.visible_days = None
         """90 for a free workspace."""
+        self.retention_days = None
+        """A paid workspace deletes what is older, and does not say so."""
+        self.is_organization = False
+        """The app is installed in a whole organization, so a list needs to be told the workspace."""
         self.errors = {}
-        """The error to answer with, by method."""
+        """The error to answer with, by method, or by method and channel id. A list is used up, one a call."""
         self._count = 0
         self.user("U0", "Docs team", "docs@example.com")
 
@@ -142,8 +146,10 @@ class Slack(Server):
                 raise DeclinedError("invalid_auth" if request.headers["Authorization"] else "not_authed")
             if query.keys() - PARAMETERS[method]:
                 raise DeclinedError("invalid_arg_name")
-            if method in self.errors:
-                raise DeclinedError(self.errors[method])
+            if error := self.errors.get((method, query.get("channel")), self.errors.get(method)):
+                raise DeclinedError(error.pop(0) if isinstance(error, list) else error)
+            if self.is_organization and method.endswith(".list") and "team_id" not in query:
+                raise DeclinedError("missing_argument")
             answer = {"ok": True} | getattr(self, "_" + method.replace(".", "_"))(query)
         except DeclinedError as declined:
             answer = declined.answer
@@ -187,7 +193,9 @@ class Slack(Server):
                 or message.get("subtype") == "thread_broadcast"
             )
         ]
-        return self._page("messages", listed, query)
+        channel = self._channel(query, "history")
+        is_limited = self.visible_days and len(self._visible(channel)) < len(channel.messages)
+        return self._page("messages", listed, query) | ({"is_limited": True} if is_limited else {})
 
     def _conversations_replies(self, query):
         messages = self._visible(self._channel(query, "history"))
@@ -227,7 +235,8 @@ class Slack(Server):
         return channel
 
     def _visible(self, channel):
-        horizon = time.time() - self.visible_days * 86_400 if self.visible_days else 0
+        days = self.visible_days or self.retention_days
+        horizon = time.time() - days * 86_400 if days else 0
         messages = {ts: dict(message) for ts, message in sorted(channel.messages.items())}
         for ts, message in messages.items():
             if (thread := message.get("thread_ts")) in messages and thread != ts:

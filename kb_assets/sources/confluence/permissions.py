@@ -5,12 +5,14 @@ from functools import partial
 from urllib.parse import quote
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
-from kb_assets.model.errors import ItemError, SourceError
-from kb_assets.model.readers import EVERYONE, PUBLIC, Readers
+from kb_assets.model.errors import CredentialsError, RefusedError, SourceError
+from kb_assets.model.items import Item
+from kb_assets.model.readers import EVERYONE, NOBODY, PUBLIC, Readers
 from kb_assets.sources.base import Audience
 from kb_assets.sources.confluence.rest import Rest
-from kb_assets.sources.confluence.shapes import Group, Holders, Page, Restriction, Results, Space
+from kb_assets.sources.confluence.shapes import Ancestor, Group, Holders, Page, Restriction, Results, Space
 from kb_assets.support.api import StatusError
 
 ANONYMOUS = "confluence:anonymous-users"
@@ -18,6 +20,8 @@ ADVICE = (
     "Use the token of a space administrator (on Data Center, version 9.1 or later), "
     "or write `permissions: ignore` with the `groups` that may read everything in this source."
 )
+_PAGE_ADVICE = "Let the token's owner view that page."
+_DRAFT_ADVICE = "Publish the draft, or move this page out from under it."
 _PAGE = 200
 
 
@@ -64,30 +68,51 @@ class Permissions:
         self._pages: dict[str, Readers | SourceError] = {}
         self._groups: dict[str, Group | None] = {}
 
-    def readers(self, page: Page) -> Readers:
-        """Raises `ItemError` if any condition cannot be read."""
-        readers = _once(self._spaces, page.space.key, partial(self._of_space, page.space))
-        if isinstance(readers, SourceError):
-            raise ItemError(f"the permissions of the space {page.space.key} {_unread(readers)}. {ADVICE}")
+    def with_readers(self, item: Item, page: Page, remembered: Readers | None) -> Item:
+        """Give a page's item its readers, and fail it if any condition cannot be read.
+
+        If Confluence refuses to tell one, nobody may read the page. If it only fails to answer, the
+        `remembered` readers stand, less those whom the other conditions shut out.
+        """
         if page.ancestors is None:
-            raise ItemError("Confluence did not name its ancestors, whose restrictions it inherits")
+            cause = "Confluence did not name its ancestors, whose restrictions it inherits"
+            return replace(item, readers=NOBODY, failed=cause)
+        readers, outage = PUBLIC, None
+        for subject, condition, advice in self._conditions(page):
+            if isinstance(condition, Readers):
+                readers &= condition
+            elif isinstance(condition, RefusedError):
+                return replace(
+                    item, readers=NOBODY, failed=f"{subject} cannot be read ({condition}). {advice}"
+                )
+            else:
+                outage = f"{subject} cannot be read ({condition}). Try later."
+        if outage:
+            return replace(item, readers=readers & (remembered or NOBODY), failed=outage, is_unconfirmed=True)
+        return replace(item, readers=readers)
+
+    def raise_if_no_space_answered(self) -> None:
+        errors = [error for error in self._spaces.values() if isinstance(error, SourceError)]
+        if not errors or len(errors) < len(self._spaces):
+            return
+        problem = f"The permissions of {', '.join(self._spaces)} cannot be read ({errors[0]})."
+        if all(isinstance(error, RefusedError) for error in errors):
+            raise CredentialsError(f"{problem} {ADVICE}")
+        raise SourceError(f"{problem} Try later.")
+
+    def _conditions(self, page: Page) -> Iterator[tuple[str, Readers | SourceError, str]]:
+        """For the space, each ancestor and the page: its name, who passes it, and what to do if it is refused."""
+        of_space = _once(self._spaces, page.space.key, partial(self._of_space, page.space))
+        yield f"the permissions of the space {page.space.key}", of_space, ADVICE
         own = page.restrictions.read.restrictions
         if own.user and own.group and not (own.user.results or own.group.results):
             self._pages.setdefault(page.id, PUBLIC)
-        for id in (*(ancestor.id for ancestor in page.ancestors), page.id):
-            condition = _once(self._pages, id, partial(self._of_page, id))
-            if isinstance(condition, SourceError):
-                raise ItemError(f"the restrictions of page {id} {_unread(condition)}. {ADVICE}")
-            readers &= condition
-        return readers
-
-    def problem(self) -> str | None:
-        """If no space's permissions could be read, why."""
-        failures = {key: cause for key, cause in self._spaces.items() if isinstance(cause, SourceError)}
-        if not failures or len(failures) < len(self._spaces):
-            return None
-        cause = _unread(next(iter(failures.values())))
-        return f"The permissions of {', '.join(failures)} {cause}. {ADVICE}"
+        for each in (*(page.ancestors or ()), Ancestor(page.id)):
+            condition = _once(self._pages, each.id, partial(self._of_page, each.id))
+            if each.status == "draft":
+                yield f"the restrictions of the draft {each.id} above it", condition, _DRAFT_ADVICE
+            else:
+                yield f"the restrictions of page {each.id}", condition, _PAGE_ADVICE
 
     def _of_page(self, id: str) -> Readers:
         def read(start: int) -> tuple[list[str], int | None]:
@@ -95,7 +120,7 @@ class Permissions:
             path = f"/rest/api/content/{id}/restriction/byOperation/read"
             holders: Holders = self._rest.api.get(path, query, shape=Restriction).restrictions
             if holders.user is None or holders.group is None:
-                raise SourceError("Confluence left out the users or the groups.")
+                raise RefusedError("Confluence left out the users or the groups")
             names = [_own(user.account_id or user.user_key or "unknown") for user in holders.user.results]
             names += [_group(group.name) for group in holders.group.results]
             full = [
@@ -113,7 +138,13 @@ class Permissions:
 
     def _data_center_viewers(self, space: Space) -> Iterator[str]:
         path = f"/rest/api/space/{quote(space.key, safe='')}/permissions"
-        for grant in self._rest.api.get(path, shape=list[_Grant]):
+        try:
+            grants = self._rest.api.get(path, shape=list[_Grant])
+        except StatusError as error:
+            if error.status == 500:
+                raise RefusedError("Confluence answered 500, as it does to all but administrators") from None
+            raise
+        for grant in grants:
             if grant.operation.views_space and (holder := grant.subject).type:
                 yield _group(holder.name) if holder.type == "group" else _own(holder.user_key or holder.type)
         anonymous = self._rest.find(f"{path}/anonymous", None, list[_Grant]) or ()
@@ -127,7 +158,12 @@ class Permissions:
             for role in self._rest.results(f"{path}/role-assignments", {}, Results[_Assignment]):
                 holders.append((role.principal.principal_type, role.principal.principal_id))
         except StatusError as error:
-            if error.status not in (400, 403, 404):  # A site without roles. Leaving them out only narrows.
+            if error.status not in (
+                400,
+                403,
+                404,
+                501,
+            ):  # A site without roles. Leaving them out only narrows.
                 raise
         return (self._cloud_group(id) if kind.lower() == "group" else _own(id) for kind, id in holders)
 
@@ -140,19 +176,18 @@ class Permissions:
 def _once(
     known: dict[str, Readers | SourceError], key: str, read: Callable[[], Readers]
 ) -> Readers | SourceError:
+    """Read a condition unless it is known. One that cannot be read is a `RefusedError`, or else an outage."""
     if key not in known:
         try:
             known[key] = read()
+        except StatusError as error:
+            if error.status == 401:
+                raise
+            is_outage = error.status in (408, 429) or error.status >= 500
+            known[key] = (SourceError if is_outage else RefusedError)(f"Confluence answered {error.status}")
         except SourceError as error:
             known[key] = error
     return known[key]
-
-
-def _unread(error: SourceError) -> str:
-    cause = (
-        f"Confluence answered {error.status}" if isinstance(error, StatusError) else str(error).rstrip(".")
-    )
-    return f"cannot be read ({cause})"
 
 
 def _own(id: str) -> str:

@@ -1,4 +1,4 @@
-"""The calls that Cloud and Data Center have in common."""
+"""The calls to Confluence, and how those to Cloud differ from those to Data Center."""
 
 import base64
 from collections.abc import Iterator
@@ -8,13 +8,36 @@ from urllib.parse import parse_qsl, quote, urlsplit
 from kb_assets.model.errors import CredentialsError, SourceError
 from kb_assets.model.secrets import conceal
 from kb_assets.sources.confluence import ConfluenceSettings
-from kb_assets.sources.confluence.shapes import Results, Space, User
+from kb_assets.sources.confluence.shapes import (
+    Attachment,
+    CloudAttachment,
+    Extensions,
+    Page,
+    Results,
+    Space,
+    User,
+    Version,
+    Written,
+)
 from kb_assets.support.api import Api, Query, StatusError
+from kb_assets.support.http import Patience, Response
 
 T = TypeVar("T")
 
 _PAGE = 50
 _SMALL_PAGE = 10
+# Data Center may throttle with 403, so only one that lasts is a refusal.
+_DATA_CENTER_PATIENCE = Patience(
+    backoff=0.25, retries_answer=lambda answer: answer.is_transient or answer.status == 403
+)
+
+
+class _Api(Api):
+    def _failure(self, response: Response) -> StatusError:
+        says_to_wait = "Retry-After" in response.headers or b"rate limit" in response.body.lower()
+        if response.status == 403 and says_to_wait:
+            return StatusError("Confluence is limiting our requests. Try later.", 429)
+        return super()._failure(response)
 
 
 class Rest:
@@ -29,7 +52,8 @@ class Rest:
             authorization = f"Bearer {token}"
             self._fix = "Set `token` to a current personal access token. For Cloud, also set `email`."
         base = settings.api_url or settings.url
-        self.api = Api("Confluence", base, {"Authorization": authorization}, fix=self._fix)
+        headers, patience = {"Authorization": authorization}, None if self.is_cloud else _DATA_CENTER_PATIENCE
+        self.api = _Api("Confluence", base, headers, fix=self._fix, patience=patience)
         self._names: dict[tuple[str, str], str | None] = {}
 
     def check_identity(self) -> None:
@@ -41,7 +65,40 @@ class Rest:
     def has_space(self, key: str) -> bool:
         if self.is_cloud:
             return any(self.results("/api/v2/spaces", {"keys": key}, Results[Space]))
-        return self.find(f"/rest/api/space/{quote(key, safe='')}", None, Space) is not None
+        return self.find(f"/rest/api/space/{quote(key, safe='')}", None, Space, absent=(403, 404)) is not None
+
+    def page(self, id: str, expand: str) -> Page | None:
+        """A page that is current or archived. None if there is none, or we may not see it."""
+        if self.is_cloud:  # Only a search still expands ancestors and restrictions there.
+            context = '{"contentStatuses":["current","archived"]}'
+            query = {"cql": f"id = {id}", "cqlcontext": context, "expand": expand}
+            page = next(self.results("/rest/api/content/search", query, Results[Page]), None)
+        else:
+            page = self.find(f"/rest/api/content/{id}", {"expand": expand}, Page, absent=(403, 404))
+        return page if page and page.status in ("current", "archived") else None
+
+    def storage(self, type: str, id: str) -> str:
+        """The body of a page or a blog post, in the storage format."""
+        if self.is_cloud:
+            written = self.api.get(f"/api/v2/{type}s/{id}", {"body-format": "storage"}, shape=Written)
+        else:
+            written = self.api.get(f"/rest/api/content/{id}", {"expand": "body.storage"}, shape=Written)
+        return written.body.storage.value
+
+    def attachments(self, page: Page) -> list[Attachment]:
+        if not self.is_cloud:
+            path = f"/rest/api/content/{page.id}/child/attachment"
+            return list(self.results(path, {"expand": "version"}, Results[Attachment]))
+        path = f"/api/v2/{page.type}s/{page.id}/attachments"
+        return [
+            Attachment(
+                each.id,
+                each.title,
+                Version(each.version.number, each.version.created_at),
+                Extensions(each.file_size),
+            )
+            for each in self.results(path, {}, Results[CloudAttachment])
+        ]
 
     def name_of(self, parameter: str, id: str) -> str | None:
         if (parameter, id) not in self._names:

@@ -54,6 +54,11 @@ class Reference(Struct):
     id: Id
 
 
+class Ancestor(Struct):
+    id: Id
+    status: str = "current"
+
+
 class Version(Struct):
     number: int
     when: Annotated[datetime, Meta(tz=True)]
@@ -77,7 +82,8 @@ class Page(Struct):
     status: str
     space: Space
     version: Version
-    ancestors: list[Reference] | None = None
+    type: str = "page"
+    ancestors: list[Ancestor] | None = None
     history: History = field(default_factory=History)
     metadata: Labels = field(default_factory=Labels)
     restrictions: Restrictions = field(default_factory=Restrictions)
@@ -97,6 +103,20 @@ class Attachment(Struct):
     links: Links = field(name="_links", default=Links())
 
 
+class CloudVersion(Struct, rename="camel"):
+    number: int
+    created_at: Annotated[datetime, Meta(tz=True)]
+
+
+class CloudAttachment(Struct, rename="camel"):
+    """An attachment as Cloud's API v2 gives it."""
+
+    id: Id
+    title: str
+    version: CloudVersion
+    file_size: int = 0
+
+
 class Storage(Struct):
     value: str
 
@@ -106,5 +126,4 @@ class Body(Struct):
 
 
 class Written(Struct):
-    space: Space
     body: Body

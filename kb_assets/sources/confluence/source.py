@@ -1,7 +1,8 @@
 """Lists pages without their bodies, so that every run can afford to read every page's permissions."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from html import unescape
 from urllib.parse import quote
@@ -9,17 +10,17 @@ from urllib.parse import quote
 import msgspec
 from msgspec.structs import replace
 
-from kb_assets.model.errors import CredentialsError, ItemError, SourceError
+from kb_assets.model.errors import ItemError, RefusedError, SourceError
 from kb_assets.model.items import Capture, Item, Metadata
 from kb_assets.model.limits import MAX_ITEM_BYTES, too_large
 from kb_assets.model.media import CONFLUENCE_PAGE, HTML, media_type_of
-from kb_assets.model.readers import PUBLIC
 from kb_assets.model.since import earliest
 from kb_assets.sources.base import End, Event, Gone, Kept, Previous, Source
 from kb_assets.sources.confluence import ConfluenceSettings
 from kb_assets.sources.confluence.permissions import Permissions
 from kb_assets.sources.confluence.rest import Rest
-from kb_assets.sources.confluence.shapes import Attachment, Page, Results, Written
+from kb_assets.sources.confluence.shapes import Attachment, Page, Results
+from kb_assets.sources.failures import as_failed
 from kb_assets.support.api import StatusError, one_item
 from kb_assets.support.batches import batched
 
@@ -28,10 +29,12 @@ _ACCESS = "ancestors,restrictions.read.restrictions.user,restrictions.read.restr
 _MENTION = re.compile(r'<ri:user\b[^<>]*?\bri:(account-id|userkey|username)="([^"<>]+)"')
 _PARAMETERS = {"account-id": "accountId", "userkey": "key", "username": "username"}
 _IDS_PER_QUERY = 50
+_REFUSALS = (403, 404)
+"""Confluence also answers 404 for what we may not see."""
 
 
 class Confluence(Source):
-    """A page's id is its own, and an attachment's is `page/attachment`. The memo has the key of the space."""
+    """A page's id is its own, and an attachment's is `page/attachment`. The memo has the space and the type."""
 
     concurrency = 4
     checks_itself = True
@@ -42,6 +45,8 @@ class Confluence(Source):
         self._since = earliest(settings.since)
         self._permissions = Permissions(self._rest, "external")
         self._revisited: dict[str, dict[str, Item]] = {}
+        self._known: defaultdict[str, dict[str, Item]] = defaultdict(dict)
+        """The stored items of each page: its own, and its attachments'."""
         wanted = (
             _DETAILS,
             settings.has_permissions and _ACCESS,
@@ -55,42 +60,40 @@ class Confluence(Source):
     def check(self) -> None:
         self._rest.check_identity()
         if lost := self._lost_spaces():
-            raise _lost(lost)
+            raise SourceError(_lost(lost))
 
     def listing(self, previous: Previous) -> Iterator[Event]:
         self._rest.check_identity()
         self._permissions, self._revisited = Permissions(self._rest, previous.audience), {}
+        self._known = defaultdict(dict)
+        for id, item in previous.items.items():
+            self._known[id.partition("/")[0]][id] = item
         lost = self._lost_spaces()
-        for item in previous.items.values():
-            if item.memo and item.memo["space"] in lost and not item.skipped:
-                yield replace(item, readers=None, failed="its space can no longer be seen")
         spaces = [key for key in self._settings.spaces if key not in lost]
-        if spaces or not lost:
-            for page in self._pages(self._query(spaces), previous):
-                yield from self._items(page)
-        if lost:
-            raise _lost(lost)
+        if lost and not spaces:
+            raise RefusedError(_lost(lost))
+        hidden = [item for item in previous.items.values() if item.memo and item.memo["space"] in lost]
+        yield from as_failed(hidden, "its space can no longer be seen", is_refusal=True)
+        for page in self._pages(self._query(spaces), previous):
+            yield from self._items(page)
         self._rest.check_identity()  # A token that expired on the way would have made the rest seem deleted.
-        if problem := self._permissions.problem():
-            raise CredentialsError(problem)
-        yield End()
+        if never_read := sorted(set(lost) - {item.memo["space"] for item in hidden}):
+            raise SourceError(_lost(never_read))
+        self._permissions.raise_if_no_space_answered()
+        yield End(warnings=(_lost(lost),) if lost else ())
 
     def fetch(self, item: Item) -> Capture:
-        with one_item():
+        with one_item(_REFUSALS):
             return self._download(item) if "/" in item.id else self._page(item)
 
-    def revisit(self, item: Item) -> Kept | Gone:
+    def revisit(self, item: Item) -> Item | Kept | Gone:
         id = item.id.partition("/")[0]
         if id not in self._revisited:
-            query = {
-                "expand": self._expand,
-                "status": ["current", "archived"] if self._rest.is_cloud else None,
-            }
-            page = self._rest.find(f"/rest/api/content/{id}", query, Page)
-            stands = page and page.status in ("current", "archived")
-            self._revisited[id] = {each.id: each for each in self._items(page)} if page and stands else {}
-        now = self._revisited[id].get(item.id)
-        return Kept(replace(item, readers=now.readers)) if now else Gone(item.id)
+            page = self._rest.page(id, self._expand)
+            self._revisited[id] = {each.id: each for each in self._items(page)} if page else {}
+        if (now := self._revisited[id].get(item.id)) is None:
+            return Gone(item.id)
+        return now if now.failed else Kept(replace(item, readers=now.readers))
 
     def _lost_spaces(self) -> list[str]:
         return [key for key in self._settings.spaces if not self._rest.has_space(key)]
@@ -138,24 +141,33 @@ class Confluence(Source):
                 modified=page.version.when,
                 tags=tuple(sorted(label.name for label in labels)),
             ),
-            memo={"space": page.space.key},
+            memo={"space": page.space.key, "type": page.type},
         )
-        try:
-            item = replace(
-                item, readers=self._permissions.readers(page) if self._settings.has_permissions else PUBLIC
-            )
-        except ItemError as cause:
-            item = replace(item, failed=str(cause))
+        if self._settings.has_permissions:
+            old = self._known[page.id].get(page.id)
+            item = self._permissions.with_readers(item, page, old.readers if old else None)
         yield item
         attached = page.children.attachment
         if self._settings.attachments and (attached is None or attached.results or attached.links.next):
-            path = f"/rest/api/content/{page.id}/child/attachment"
-            try:
-                for attachment in self._rest.results(path, {"expand": "version"}, Results[Attachment]):
-                    yield self._attachment(item, attachment)
-            except StatusError as error:
-                if error.status != 404:  # The page has gone since it was found.
-                    raise
+            yield from self._attachments(page, item)
+
+    def _attachments(self, page: Page, item: Item) -> Iterable[Item]:
+        """List a page's attachments. If that fails, they fail alone, and still lose readers as the page does."""
+        try:
+            return [self._attachment(item, each) for each in self._rest.attachments(page)]
+        except StatusError as error:
+            if error.status in (401, 429):  # The next page would fare no better.
+                raise
+            if error.status == 404:  # The page has gone since it was found.
+                return []
+            known = [each for id, each in self._known[page.id].items() if id != page.id]
+            # With none stored, one entry stands for them all, so that the receipt names the page.
+            affected = known or [Item(f"{page.id}/attachments", item.url, memo=item.memo)]
+            return as_failed(
+                (replace(each, readers=item.readers) for each in affected),
+                f"the attachments of page {page.id} cannot be listed (Confluence answered {error.status})",
+                is_refusal=error.status == 403,
+            )
 
     def _attachment(self, page: Item, attachment: Attachment) -> Item:
         media_type, size = media_type_of(attachment.title), attachment.extensions.file_size
@@ -175,16 +187,13 @@ class Confluence(Source):
         )
 
     def _page(self, item: Item) -> Capture:
-        written = self._rest.api.get(
-            f"/rest/api/content/{item.id}", {"expand": "space,body.storage"}, shape=Written
-        )
-        storage = written.body.storage.value
+        storage = self._rest.storage(item.memo.get("type", "page"), item.id)
         mentioned = {(_PARAMETERS[kind], unescape(id)) for kind, id in _MENTION.findall(storage)}
         page = {
             "storage": storage,
             "names": {id: name for parameter, id in mentioned if (name := self._rest.name_of(parameter, id))},
             "site": self._settings.url,
-            "space": written.space.key,
+            "space": item.memo["space"],
             "id": item.id,
             "cloud": self._rest.is_cloud,
         }
@@ -205,8 +214,8 @@ def _quoted(word: str) -> str:
     return '"' + word.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-def _lost(spaces: Sequence[str]) -> SourceError:
-    return SourceError(
+def _lost(spaces: Sequence[str]) -> str:
+    return (
         f"Confluence shows no space with the key {', '.join(spaces)}. "
         "Correct `spaces`, whose keys have a letter case, or let the token's owner view it."
     )

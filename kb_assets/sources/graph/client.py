@@ -1,17 +1,15 @@
 """Requests to Microsoft Graph: tokens, errors, pages and change feeds."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 from urllib.parse import quote, urlencode, urlsplit
 
 import msgspec
 
 from kb_assets.model.errors import SourceError
-from kb_assets.support.api import Api, Query, RefusedError, StatusError
+from kb_assets.support.api import AccessDeniedError, Api, Query, StatusError
+from kb_assets.support.entra import Credential
 from kb_assets.support.http import Patience, Response
-
-if TYPE_CHECKING:
-    from azure.core.credentials import TokenCredential
 
 T = TypeVar("T")
 
@@ -19,6 +17,9 @@ T = TypeVar("T")
 _USER_AGENT = "NONISV|kb-assets|kb-assets/1.0"
 # Its pauses run to minutes, and a call made during one is counted against the app.
 _PATIENCE = Patience(timeout=60, retries=4, max_wait=900)
+
+REFUSALS = (403, 404, 423)
+"""How Graph says that the app may not read something: forbidden, hidden or gone, and locked."""
 
 
 class Shape(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -61,11 +62,15 @@ class GraphError(StatusError):
     """The service's name for the failure, in lower case."""
 
     @property
+    def is_refusal(self) -> bool:
+        return self.status in REFUSALS
+
+    @property
     def asks_to_start_over(self) -> bool:
         return self.status == 410 or self.code in ("syncstatenotfound", "resyncrequired")
 
 
-class GraphRefusedError(GraphError, RefusedError):
+class GraphRefusedError(GraphError, AccessDeniedError):
     pass
 
 
@@ -73,7 +78,7 @@ class Graph(Api):
     """Also serves SharePoint's own REST API, which takes tokens in the same way."""
 
     def __init__(
-        self, service: str, base_url: str, credential: "TokenCredential", *, fix: str, prefer: str = ""
+        self, service: str, base_url: str, credential: Credential, *, fix: str, prefer: str = ""
     ) -> None:
         """`prefer` goes with every request."""
         super().__init__(service, base_url, fix=fix, patience=_PATIENCE)
@@ -109,7 +114,6 @@ class Graph(Api):
         if query:
             url += "?" + urlencode(query, safe="$,", quote_via=quote)
         sent = {
-            "Authorization": f"Bearer {self._credential.get_token(f'{self._origin}/.default').token}",
             "User-Agent": _USER_AGENT,
             "Accept": "application/json",
             **({"Content-Type": "application/json"} if body else {}),
@@ -117,9 +121,21 @@ class Graph(Api):
         }
         if prefer := ", ".join(filter(None, (self._prefer, sent.pop("Prefer", "")))):
             sent["Prefer"] = prefer
-        response = self._exchange(
-            method, url, sent, body, follow=lambda target: is_download or _origin(target) == self._origin
-        )
+
+        def attempt() -> Response:
+            token = self._credential.get_token(f"{self._origin}/.default").token
+            return self._exchange(
+                method,
+                url,
+                sent | {"Authorization": f"Bearer {token}"},
+                body,
+                follow=lambda target: is_download or _origin(target) == self._origin,
+            )
+
+        response = attempt()
+        if response.status == 401:  # A token can expire during a pause, so only a new one's refusal counts.
+            self._credential.forget()
+            response = attempt()
         if not 200 <= response.status < 300:
             raise self._error(response)
         return response
@@ -158,7 +174,7 @@ class Graph(Api):
             _origin(response.url) != self._origin
         ):  # A download link that has lapsed says nothing of our token.
             return GraphError(f"Its download {response.summary}. Try later.", response.status)
-        error = (GraphRefusedError if isinstance(failure, RefusedError) else GraphError)(
+        error = (GraphRefusedError if isinstance(failure, AccessDeniedError) else GraphError)(
             str(failure), response.status
         )
         try:

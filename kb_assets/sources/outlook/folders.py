@@ -1,6 +1,6 @@
 """Finds the folders that the settings name."""
 
-from kb_assets.model.errors import SourceError
+from kb_assets.model.errors import RefusedError
 from kb_assets.sources.graph.client import Graph, Shape, segment
 
 # Graph knows these by their English names in a mailbox of any language.
@@ -10,6 +10,10 @@ _WELL_KNOWN = ("inbox", "sentitems", "archive", "deleteditems", "junkemail")
 class _Folder(Shape, frozen=True):
     id: str
     display_name: str
+
+
+class NoFolderError(RefusedError):
+    """The mailbox shows no folder at a path: it is misspelt, renamed or deleted."""
 
 
 def find_folder(graph: Graph, mailbox: str, path: str) -> str:
@@ -22,7 +26,7 @@ def find_folder(graph: Graph, mailbox: str, path: str) -> str:
             found = graph.find(f"{children}/{known}", shape=_Folder)
         if found is None:
             beside = ", ".join(each.display_name for each in folders) or "none"
-            raise SourceError(
+            raise NoFolderError(
                 f"The mailbox has no folder `{path}`. The folders in the place of `{name}`: {beside}."
             )
         id, children = found.id, f"{mailbox}/mailFolders/{segment(found.id)}/childFolders"

@@ -22,6 +22,8 @@ class OutlookSettings(GraphSettings):
     folders: Annotated[Many[str], AfterValidator(_some)]
     since: Since | None = None
     attachments: bool = True
+    include_labels: Many[str] = ()
+    """The ids or names of the sensitivity labels whose mail is read. Mail with any other label is left out."""
 
     @property
     def has_permissions(self) -> bool:

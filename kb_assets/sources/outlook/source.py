@@ -1,22 +1,31 @@
 """Lists a mailbox through one change feed for each folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
 
 import msgspec
 from msgspec.structs import replace
 
-from kb_assets.model.errors import SourceError
+from kb_assets.model.errors import RefusedError, SourceError
 from kb_assets.model.hashing import digest
 from kb_assets.model.items import Capture, Item, Metadata
 from kb_assets.model.media import EML
 from kb_assets.model.readers import Readers
 from kb_assets.model.since import earliest
 from kb_assets.sources.base import End, Event, Gone, Kept, Previous, Source
-from kb_assets.sources.graph.client import Graph, GraphError, Resource, Shape, segment
+from kb_assets.sources.failures import as_failed
+from kb_assets.sources.graph.client import (
+    REFUSALS,
+    Graph,
+    GraphError,
+    Resource,
+    Shape,
+    concerns_one_item,
+    segment,
+)
 from kb_assets.sources.graph.subscriptions import keep_subscribed
-from kb_assets.sources.outlook.folders import find_folder
+from kb_assets.sources.outlook.folders import NoFolderError, find_folder
 from kb_assets.sources.outlook.message import fetch_message
 from kb_assets.sources.outlook.settings import OutlookSettings
 from kb_assets.support.api import one_item
@@ -65,8 +74,8 @@ class Outlook(Source):
             "Microsoft Graph",
             settings.graph_url,
             settings.auth.credential(),
-            fix="Check `auth`, and that the app is granted Mail.Read on this mailbox, "
-            "and User.ReadBasic.All to look up its owner.",
+            fix="Check `auth`, and that Exchange gives the app the role Application Mail.Read on this mailbox, "
+            "and Entra ID User.ReadBasic.All to look up its owner.",
             prefer='IdType="ImmutableId"',  # Without it, moving a message changes its id.
         )
 
@@ -74,30 +83,55 @@ class Outlook(Source):
         self._graph.close()
 
     def check(self) -> None:
-        _ = self._readers, self._folders
+        _, missing = self._folders
+        if missing:
+            raise missing[0]
+        _ = self._readers
 
     def listing(self, previous: Previous) -> Iterator[Event]:
-        self.check()
+        readers, (folders, missing) = self._readers, self._folders
         memos = {id: msgspec.convert(item.memo, _Memo) for id, item in previous.items.items() if item.memo}
         links: dict[str, str] = {}
         found: dict[str, Item] = {}
-        left = {id for id, memo in memos.items() if memo.folder not in self._folders}
+        errors: list[SourceError] = [*missing]
         oldest = earliest(self._settings.since)
-        for folder in self._folders:
-            entries, links[folder], is_whole = self._changes(folder, (previous.cursor or {}).get(folder))
-            # One that was moved here from another folder is not gone for having left that one.
+        left = {id for id, memo in memos.items() if memo.folder not in folders}
+        # These may lie in the folder that can no longer be seen.
+        lost = _failed(previous, left, missing[0]) if missing else {}
+        found |= lost
+        for folder in folders:
             here = {id for id, memo in memos.items() if memo.folder == folder}
+            try:
+                entries, link, is_whole = self._changes(folder, (previous.cursor or {}).get(folder))
+                present = list(filter(None, map(self._completed, entries.values())))
+            except GraphError as error:
+                if not concerns_one_item(error):
+                    raise
+                # It gets no link, so the next listing names all its messages again.
+                errors.append(RefusedError(str(error)) if error.status in (404, 423) else error)
+                found = _failed(previous, here, errors[-1]) | found
+                continue
+            links[folder] = link
+            # One that was moved here from another folder is not gone for having left that one.
             left |= here if is_whole else here & entries.keys()
-            for id, listed in entries.items():
-                entry = self._completed(listed)
-                if entry and not _is_older(entry.received_date_time, oldest):
-                    found[id] = self._item(entry, folder, previous.items.get(id), memos.get(id))
+            for entry in present:
+                if not _is_older(entry.received_date_time, oldest):
+                    found[entry.id] = self._item(entry, folder, previous, memos.get(entry.id))
         yield from found.values()
         left |= {id for id, item in previous.items.items() if _is_older(item.metadata.modified, oldest)}
         for id in sorted(left - found.keys()):
             item = previous.items[id]
             yield self.revisit(item) if self._settings.retain and not item.skipped else Gone(id)
-        yield End(links, changes_only=previous.cursor is not None)
+        # The feed does not name a message again just because it may be read again.
+        for id in sorted(memos.keys() - found.keys() - left):
+            if (item := previous.items[id]).failed:
+                yield replace(item, readers=readers, failed=None)
+        if not links:
+            raise next((error for error in errors if not isinstance(error, RefusedError)), errors[0])
+        if missing and not lost:  # Nothing was ever read from it, so this is a mistake in kb.yaml.
+            raise SourceError(str(missing[0]))
+        warnings = tuple(f"A folder could not be read: {error}" for error in errors)
+        yield End(links, changes_only=previous.cursor is not None, warnings=warnings)
 
     def revisit(self, item: Item) -> Kept | Gone:
         """The mailbox still answers, so its readers stand. Another mailbox's mail does not pass to them."""
@@ -105,22 +139,31 @@ class Outlook(Source):
         return Kept(replace(item, readers=self._readers), is_final=True) if is_ours else Kept(item)
 
     def fetch(self, item: Item) -> Capture:
-        with one_item():
-            return fetch_message(self._graph, self._message(item.id), attachments=self._settings.attachments)
+        settings, path = self._settings, self._message(item.id)
+        with one_item(REFUSALS):
+            return fetch_message(
+                self._graph, path, attachments=settings.attachments, labels=settings.include_labels
+            )
 
     def subscribe(self, url: str, secret: str) -> None:
-        resources = [f"{self._mailbox}/mailFolders/{folder}/messages" for folder in self._folders]
+        folders, _ = self._folders
+        resources = [f"{self._mailbox}/mailFolders/{folder}/messages" for folder in folders]
         keep_subscribed(
             self._graph, resources, url, secret, changes="created,updated,deleted", life=timedelta(hours=70)
         )
 
     @cached_property
-    def _folders(self) -> list[str]:
-        try:
-            found = [find_folder(self._graph, self._mailbox, path) for path in self._settings.folders]
-        except GraphError as error:
-            raise self._no_mailbox() if error.status == 404 else error from None
-        return list(dict.fromkeys(found))
+    def _folders(self) -> tuple[list[str], list[NoFolderError]]:
+        """The ids of the chosen folders that are there, and an error for each that is not."""
+        found, missing = [], []
+        for path in self._settings.folders:
+            try:
+                found.append(find_folder(self._graph, self._mailbox, path))
+            except NoFolderError as error:
+                missing.append(error)
+            except GraphError as error:
+                raise self._no_mailbox() if error.status in (404, 423) else error from None
+        return list(dict.fromkeys(found)), missing
 
     @cached_property
     def _readers(self) -> Readers:
@@ -133,8 +176,8 @@ class Outlook(Source):
             return Readers.any_of([owner.id.lower(), name])
         raise self._no_mailbox()
 
-    def _no_mailbox(self) -> SourceError:
-        return SourceError(
+    def _no_mailbox(self) -> RefusedError:
+        return RefusedError(
             f"There is no mailbox {self._settings.mailbox}. Give `mailbox` its owner's sign-in name or object id."
         )
 
@@ -162,16 +205,25 @@ class Outlook(Source):
             return entry
         return self._graph.find(self._message(entry.id), _SELECT, shape=_Entry)
 
-    def _item(self, entry: _Entry, folder: str, old: Item | None, then: _Memo | None) -> Item:
+    def _item(self, entry: _Entry, folder: str, previous: Previous, then: _Memo | None) -> Item:
+        old, options = (
+            previous.items.get(entry.id),
+            (self._settings.attachments, self._settings.include_labels),
+        )
         now = _Memo(
             self._settings.mailbox,
             folder,
             entry.change_key,
-            digest(entry.subject, entry.body_preview, entry.has_attachments, self._settings.attachments),
+            digest(entry.subject, entry.body_preview, entry.has_attachments, options),
             digest(entry.is_read, entry.flag, entry.categories, entry.parent_folder_id),
         )
+        # Reading or filing a message explains a new change key. It may also hide an edit, or a new label,
+        # so the daily reconciliation fetches such a message once.
         same = (
-            then and then.gist == now.gist and (then.change_key == now.change_key or then.marks != now.marks)
+            previous.cursor is not None
+            and then
+            and then.gist == now.gist
+            and (then.change_key == now.change_key or then.marks != now.marks)
         )
         return Item(
             entry.id,
@@ -187,6 +239,12 @@ class Outlook(Source):
             skipped="draft" if entry.is_draft else None,
             memo=msgspec.to_builtins(now),
         )
+
+
+def _failed(previous: Previous, ids: Iterable[str], error: SourceError) -> dict[str, Item]:
+    items = (previous.items[id] for id in ids)
+    cause = f"its folder could not be read: {error}"
+    return {item.id: item for item in as_failed(items, cause, is_refusal=isinstance(error, RefusedError))}
 
 
 def _is_older(received: datetime | None, oldest: datetime | None) -> bool:

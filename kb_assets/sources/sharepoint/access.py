@@ -3,13 +3,20 @@
 import re
 
 import msgspec
+from msgspec.structs import replace
 
-from kb_assets.model.errors import CredentialsError
-from kb_assets.model.readers import EVERYONE, Readers
+from kb_assets.model.errors import CredentialsError, SourceError
+from kb_assets.model.items import Item
+from kb_assets.model.readers import EVERYONE, NOBODY, PUBLIC, Readers
 from kb_assets.sources.base import Audience
 from kb_assets.sources.graph.client import Graph, GraphError, GraphRefusedError, concerns_one_item, segment
 from kb_assets.sources.sharepoint.grants import EMPLOYEES, Grants, Permission, grants_of, principal_of
 from kb_assets.sources.sharepoint.settings import SharePointSettings
+
+_GROUP_FIX = (
+    "Sign in with `auth.certificate` and grant the app SharePoint's own Sites.FullControl.All, "
+    "or say who is in each under `site_groups`."
+)
 
 
 class _ObjectId(msgspec.Struct, rename="pascal"):
@@ -43,7 +50,10 @@ class Access:
             for spelling in (name, f"{site_name} {name}")
         }
         self._members: dict[str, tuple[str, ...]] = {}
-        self._unexpanded: list[str] = []
+        self._refused: dict[str, str] = {}
+        """The names of the site groups whose members SharePoint will not tell, by id."""
+        self._unanswered: dict[str, str] = {}
+        """Why other site groups could not be read in this listing, by id."""
         self._seen_any = False
         self._first_answered: str | None = None
         self.calls = 0
@@ -68,10 +78,29 @@ class Access:
             self.grants(self._first_answered)
 
     def readers(self, grants: Grants) -> Readers:
+        """Those who are known to be readers. A site group that cannot be expanded adds nobody."""
+        if not self._settings.has_permissions:
+            return PUBLIC
         members = (member for id, name in grants.site_groups for member in self._members_of(id, name))
         return Readers.any_of(
             self._employees if each == EMPLOYEES else each for each in (*grants.principals, *members)
         )
+
+    def with_readers(self, item: Item, grants: Grants, remembered: Readers | None = None) -> Item:
+        """Give an item its readers, and fail it if a site group leaves them unknown.
+
+        `remembered` are its last readers, if its grants are still the same. They outlast an outage.
+        """
+        readers = self.readers(grants)
+        ids = [id for id, _ in grants.site_groups]
+        if causes := [self._unanswered[id] for id in ids if id in self._unanswered]:
+            if remembered and not any(id in self._refused for id in ids):
+                return replace(item, readers=remembered, failed=causes[0], is_unconfirmed=True)
+            return replace(item, readers=readers, failed=causes[0])
+        if readers == NOBODY and (names := [self._refused[id] for id in ids if id in self._refused]):
+            cause = f"SharePoint does not say who is in {', '.join(sorted(names))}. {_GROUP_FIX}"
+            return replace(item, readers=NOBODY, failed=cause)
+        return replace(item, readers=readers)
 
     def conclude(self) -> list[str]:
         """Warnings, or an error. Called last, so that whatever was narrowed has been listed by then."""
@@ -80,16 +109,10 @@ class Access:
                 "SharePoint shows this app nobody's permissions. Grant it Sites.FullControl.All, "
                 "or set `permissions: ignore` and `groups`."
             )
-        if not self._unexpanded:
+        if not self._refused:
             return []
-        problem = (
-            f"SharePoint does not say who is in {', '.join(sorted(self._unexpanded))}, so they find nothing. "
-            "Sign in with `auth.certificate` and grant the app SharePoint's own Sites.FullControl.All, "
-            "or say who is in each under `site_groups`."
-        )
-        if not self._mapped:
-            raise CredentialsError(problem)
-        return [problem]
+        names = ", ".join(sorted(self._refused.values()))
+        return [f"SharePoint does not say who is in {names}, so they find nothing. {_GROUP_FIX}"]
 
     def _members_of(self, id: str, name: str) -> tuple[str, ...]:
         if name.casefold() in self._mapped:
@@ -99,7 +122,12 @@ class Access:
                 self._members[id] = self._expand(id)
             except GraphRefusedError:
                 self._members[id] = ()
-                self._unexpanded.append(name)
+                self._refused[id] = name
+            except CredentialsError:
+                raise
+            except SourceError as error:
+                self._members[id] = ()
+                self._unanswered[id] = f"the members of {name} could not be read: {error}"
         return self._members[id]
 
     def _expand(self, id: str) -> tuple[str, ...]:

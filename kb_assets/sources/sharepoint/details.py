@@ -1,13 +1,26 @@
 """A file's columns and sensitivity labels, each of which takes a call of its own."""
 
-from collections.abc import Iterator
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from kb_assets.model import media
-from kb_assets.model.errors import Skip
+from kb_assets.model.errors import ItemError, Skip
 from kb_assets.sources.graph.client import Graph, GraphError, Shape, concerns_one_item, segment
 from kb_assets.sources.sharepoint.settings import SharePointSettings
 
+EMBEDDED_LABEL = "excluded by the sensitivity label in the file"
+
+_LABEL_PARTS = ("docprops/custom.xml", "docmetadata/labelinfo.xml", "meta.xml")
+_MOST_PART_BYTES = 5_000_000
+# Office writes a label as properties named `MSIP_Label_<id>_…`, or as an element of LabelInfo.xml.
+_LABEL_ID = re.compile(
+    rb"""(?:msip_label_|label\s(?![^<>]{0,500}removed="1")[^<>]{0,500}?\bid="\{)([0-9a-f-]{36})""",
+    re.IGNORECASE,
+)
 _LABELLED = {media.DOCX, media.PPTX, media.XLSX, media.XLS, media.PDF}
 _SEALED = ("filedoublekeyencrypted", "filedecryptionnotsupported")
 
@@ -77,8 +90,26 @@ def read_label(graph: Graph, path: str, media_type: str, settings: SharePointSet
         return None
     names = {id.lower(): name for id, name in settings.label_names.items()}
     ids = [label.sensitivity_label_id.lower() for label in (answer.value or answer).labels]
-    excluded = {label.casefold() for label in settings.exclude_labels}
-    if any(id in excluded or names.get(id, id).casefold() in excluded for id in ids):
+    if settings.excluded_label_ids.intersection(ids):
         raise Skip("excluded by its sensitivity label")
     # A file can also carry other tenants' labels, which have no name here.
     return next((names[id] for id in ids if id in names), ids[0] if ids else None)
+
+
+def refuse_embedded_label(data: bytes, excluded: Collection[str]) -> None:
+    """Raise `Skip` if the file itself names an excluded label.
+
+    Graph reports labels only where the tenant has turned that on, and only for some types of file.
+    """
+    if not excluded:
+        return
+    if data.startswith(b"PK\x03\x04"):
+        try:
+            with zipfile.ZipFile(io.BytesIO(data)) as package:
+                names = [name for name in package.namelist() if name.lower() in _LABEL_PARTS]
+                data = b"".join(package.open(name).read(_MOST_PART_BYTES) for name in names)
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
+            raise ItemError("is damaged, so its sensitivity label cannot be read") from None
+    # Without the zero bytes, UTF-16 reads as ASCII.
+    if any(id.decode().lower() in excluded for id in _LABEL_ID.findall(data.replace(b"\0", b""))):
+        raise Skip(EMBEDDED_LABEL)

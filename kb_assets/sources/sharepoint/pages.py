@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from kb_assets.model.errors import SourceError
 from kb_assets.model.items import Capture, Item, Metadata
 from kb_assets.model.media import HTML_FRAGMENT
+from kb_assets.model.readers import NOBODY
 from kb_assets.sources.base import Kept, Previous
 from kb_assets.sources.graph.client import Graph, GraphError, Identities, Resource, Shape, segment
 from kb_assets.sources.sharepoint.access import Access
@@ -86,11 +87,11 @@ def list_pages(
             grants = access.grants(f"/drives/{segment(drive)}/root:/{quote(path)}:")
         except GraphError as error:
             access.rule_out_outage(error)
-            yield replace(item, failed=f"its permissions could not be read: {error}")
+            yield replace(item, readers=NOBODY, failed=f"its permissions could not be read: {error}")
             continue
         old = previous.items.get(item.id)
         then = msgspec.convert(old.memo, Publication | None) if old else None
-        yield as_published(replace(item, readers=access.readers(grants)), page.publishing_state, old, then)
+        yield as_published(access.with_readers(item, grants), page.publishing_state, old, then)
 
 
 def fetch_page(graph: Graph, site: str, id: str) -> Capture:

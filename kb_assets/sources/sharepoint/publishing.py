@@ -7,6 +7,8 @@ from kb_assets.model.items import Item
 from kb_assets.sources.base import Kept
 from kb_assets.sources.graph.client import Shape
 
+NOT_STATED = "Graph does not say whether it is published, so it may be a draft and was not read"
+
 
 class Publication(Shape, frozen=True):
     level: str = "published"
@@ -24,7 +26,7 @@ class Publication(Shape, frozen=True):
 
 def as_published(item: Item, now: Publication, old: Item | None, then: Publication | None) -> Item | Kept:
     """Graph gives only the newest version, so during an edit the last published one that was captured stands."""
-    if not now.is_draft:
+    if item.failed or not now.is_draft:
         return item
     # Unpublishing lowers the major version.
     if old and then and not old.skipped and now.major >= max(then.major, 1):
@@ -33,6 +35,8 @@ def as_published(item: Item, now: Publication, old: Item | None, then: Publicati
     return replace(item, skipped="has unpublished edits" if now.major else "draft")
 
 
-def refuse_draft(fetched: Publication) -> None:
+def refuse_draft(fetched: Publication | None) -> None:
+    if fetched is None:
+        raise ItemError(NOT_STATED)
     if fetched.is_draft:
         raise ItemError("was edited after it was listed, and is read once it is published again")

@@ -38,6 +38,13 @@ class SharePointSettings(GraphSettings, PermissionedSettings):
 
         return SharePoint(self)
 
+    @property
+    def excluded_label_ids(self) -> set[str]:
+        """In lower case."""
+        excluded = {label.casefold() for label in self.exclude_labels}
+        named = {id.lower() for id, name in self.label_names.items() if name.casefold() in excluded}
+        return named | set(filter(_GUID.fullmatch, excluded))
+
     @model_validator(mode="after")
     def _can_be_honoured(self) -> Self:
         if self.retain:

@@ -1,34 +1,23 @@
-"""Lists a site's libraries and pages, and fetches from them."""
+"""Finds a site and its libraries, and fetches their files and its pages."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from functools import cached_property
 from urllib.parse import quote, unquote, urlsplit
 
-import msgspec
-
-from kb_assets.model.errors import SourceError
+from kb_assets.model.errors import RefusedError, SourceError
 from kb_assets.model.items import Capture, Item
 from kb_assets.model.media import UNKNOWN
-from kb_assets.sources.base import End, Event, Gone, Previous, Source
-from kb_assets.sources.graph.client import Graph, Shape, segment
+from kb_assets.sources.base import Event, Previous, Source
+from kb_assets.sources.graph.client import REFUSALS, Graph, GraphError
 from kb_assets.sources.graph.subscriptions import keep_subscribed
-from kb_assets.sources.sharepoint.access import Access
-from kb_assets.sources.sharepoint.details import find_columns
-from kb_assets.sources.sharepoint.library import Drive, Library, Position, fetch_file
-from kb_assets.sources.sharepoint.pages import PAGES, fetch_page, list_pages
+from kb_assets.sources.sharepoint.details import refuse_embedded_label
+from kb_assets.sources.sharepoint.library import Drive, fetch_file
+from kb_assets.sources.sharepoint.pages import PAGES, fetch_page
 from kb_assets.sources.sharepoint.settings import SharePointSettings
+from kb_assets.sources.sharepoint.site import Site, SiteListing, choose_libraries
 from kb_assets.support.api import one_item
-from kb_assets.support.globs import PathFilter
-
-
-class _Site(Shape, frozen=True):
-    id: str
-    display_name: str = ""
-
-    @property
-    def path(self) -> str:
-        return f"/sites/{segment(self.id)}"
 
 
 class SharePoint(Source):
@@ -48,50 +37,28 @@ class SharePoint(Source):
         self._rest.close()
 
     def check(self) -> None:
-        self._drives()
+        _, unknown = choose_libraries(self._drives(), self._settings.libraries)
+        if unknown:
+            raise SourceError(unknown)
 
     def listing(self, previous: Previous) -> Iterator[Event]:
-        graph, settings, drives = self._graph, self._settings, self._drives()
-        access = Access(graph, self._rest, settings, self._site.display_name, previous.audience)
-        chosen = PathFilter(settings.include, settings.exclude)
-        positions = msgspec.convert(previous.cursor or {}, dict[str, Position])
-        cursor, lacking = {}, set(settings.columns)
-        for drive in drives:
-            columns = find_columns(graph, drive.id, settings.columns)
-            lacking -= columns.keys()
-            library = Library(
-                graph, access, settings, chosen, previous, drive, [*columns.values()], positions.get(drive.id)
-            )
-            yield from library.listing()
-            cursor[drive.id] = library.position
-        pages = set()
-        for event in (
-            list_pages(graph, self._site.path, access, settings, chosen, previous) if settings.pages else ()
-        ):
-            pages.add(event.id if isinstance(event, Item) else event.item.id)
-            yield event
-        warnings = [*access.conclude(), *(f"No library has a column `{name}`." for name in sorted(lacking))]
-        yield from (
-            Gone(id) for id in previous.items if id not in pages and id.partition("/")[0] not in cursor
-        )
-        yield End(
-            msgspec.to_builtins(cursor),
-            changes_only=previous.cursor is not None,
-            warnings=tuple(warnings),
-            figures={"permission calls": access.calls},
-        )
+        drives = self._drives()
+        yield from SiteListing(self._graph, self._rest, self._settings, self._site, previous).events(drives)
 
     def fetch(self, item: Item) -> Capture:
         drive, _, id = item.id.partition("/")
-        with one_item():
+        with one_item(REFUSALS):
             if drive == PAGES:
                 return fetch_page(self._graph, self._site.path, id)
-            return Capture(fetch_file(self._graph, drive, id), item.media_type or UNKNOWN)
+            data = fetch_file(self._graph, drive, id)
+        refuse_embedded_label(data, self._settings.excluded_label_ids)
+        return Capture(data, item.media_type or UNKNOWN)
 
     def subscribe(self, url: str, secret: str) -> None:
+        drives, _ = choose_libraries(self._drives(), self._settings.libraries)
         keep_subscribed(
             self._graph,
-            [f"/drives/{drive.id}/root" for drive in self._drives()],
+            [f"/drives/{drive.id}/root" for drive in drives],
             url,
             secret,
             changes="updated",
@@ -100,23 +67,29 @@ class SharePoint(Source):
         )
 
     @cached_property
-    def _site(self) -> _Site:
+    def _site(self) -> Site:
         parts = urlsplit(self._settings.site)
         path = f":{quote(unquote(parts.path))}" if parts.path else ""
-        if site := self._graph.find(f"/sites/{parts.hostname}{path}", shape=_Site):
-            return site
-        raise SourceError(
-            f"There is no site at {self._settings.site}. Give `site` the address of the site itself, "
-            "such as https://contoso.sharepoint.com/sites/hr, and not that of a page or a library."
-        )
+        with self._refusing_the_site():
+            return self._graph.get(f"/sites/{parts.hostname}{path}", shape=Site)
+
+    @contextmanager
+    def _refusing_the_site(self) -> Iterator[None]:
+        try:
+            yield
+        except GraphError as error:
+            if error.status == 404:
+                raise RefusedError(
+                    f"There is no site at {self._settings.site}. Give `site` the address of the site itself, "
+                    "such as https://contoso.sharepoint.com/sites/hr, and not that of a page or a library."
+                ) from None
+            if error.status == 423:
+                raise RefusedError(
+                    f"The site {self._settings.site} is locked or archived (423). An administrator can open it again."
+                ) from None
+            raise
 
     def _drives(self) -> list[Drive]:
-        drives = self._graph.collection(f"{self._site.path}/drives", of=Drive)
-        if self._settings.libraries is None:
-            return drives
-        named = {name.casefold(): drive for drive in drives for name in (drive.folder, drive.name)}
-        if unknown := [name for name in self._settings.libraries if name.casefold() not in named]:
-            raise SourceError(
-                f"The site has no library `{unknown[0]}`. It has: {', '.join(drive.name for drive in drives)}."
-            )
-        return list(dict.fromkeys(named[name.casefold()] for name in self._settings.libraries))
+        with self._refusing_the_site():
+            listed = self._graph.collection(f"{self._site.path}/drives", of=Drive)
+        return [drive for drive in listed if not drive.holds_deleted_copies]

@@ -42,7 +42,7 @@ class DriveItem(Shape, frozen=True):
     c_tag: str | None = None
     last_modified_date_time: datetime | None = None
     created_by: Identities = Identities()
-    publication: Publication = Publication()
+    publication: Publication | None = None
 
 
 class Folder(Struct, array_like=True):

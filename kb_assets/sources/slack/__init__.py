@@ -30,6 +30,8 @@ class SlackSettings(PermissionedSettings):
     channels: Many[Annotated[str, AfterValidator(_channel)]] = ()
     """Names or ids. Nothing else is read."""
     token: Secret | None = None
+    team_id: str | None = None
+    """The workspace, for an app that is installed in a whole Enterprise organization."""
     export: ProjectPath | None = None
     since: Since | None = None
     channel_silent_after: Duration = timedelta(days=14)
@@ -45,7 +47,7 @@ class SlackSettings(PermissionedSettings):
         if self.export:
             return Slack(self, Export(self.export))
         assert self.token
-        return Slack(self, WebApi(self.api_url, self.token.get_secret_value()))
+        return Slack(self, WebApi(self.api_url, self.token.get_secret_value(), self.team_id))
 
     @property
     def has_credentials(self) -> bool:

@@ -28,6 +28,12 @@ def capture_of(channel: str, messages: Sequence[Message], name_of: Callable[[str
     return Capture(msgspec.json.encode(thread, order="sorted"), SLACK_THREAD)
 
 
+def messages_in(capture: Capture, thread: str) -> list[Message]:
+    """Read a capture's messages back. `thread` is the `ts` of its opening."""
+    said = msgspec.json.decode(capture.data)["messages"]
+    return [msgspec.convert(content | {"thread_ts": thread}, Message) for content in said]
+
+
 def content_of(message: Message) -> dict[str, Any]:
     profile = message.user_profile or message.bot_profile
     fields = {

@@ -16,7 +16,8 @@ import msgspec
 from msgspec.structs import replace
 
 from kb_assets.model.errors import SourceError
-from kb_assets.sources.slack.workspace import Channel, Message, Thread, User, moment, order
+from kb_assets.sources.slack.history import History
+from kb_assets.sources.slack.workspace import Channel, Message, StoredThread, Thread, User, moment
 
 MAX_FILES = 1_000_000
 MAX_FILE_BYTES = 200_000_000
@@ -36,7 +37,7 @@ class Export:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._zip: zipfile.ZipFile | None = None
-        self._oldest: dict[str, str] = {}
+        self._histories: dict[str, History] = {}
 
     def close(self) -> None:
         if self._zip:
@@ -57,10 +58,12 @@ class Export:
     def user(self, id: str) -> User | None:
         return self._users.get(id)
 
-    def threads(self, channel: Channel, since: datetime | None) -> Iterator[Thread]:
+    def threads(
+        self, channel: Channel, since: datetime | None, stored: Sequence[StoredThread]
+    ) -> Iterator[Thread]:
+        history = self._histories[channel.id] = self._history(channel)
         threads = defaultdict(list)
-        for message in sorted(self._messages(channel), key=lambda message: order(message.ts)):
-            self._oldest.setdefault(channel.id, message.ts)
+        for message in history.messages(stored):
             threads[message.thread].append(message)
         for ts, messages in threads.items():
             if since is None or moment(ts) >= since:
@@ -69,27 +72,25 @@ class Export:
     def messages(self, channel: str, ts: str) -> Sequence[Message]:
         raise self._error("no longer has this thread")  # `threads` gives each one whole.
 
-    def has_aged_out(self, channel: Channel, ts: str) -> bool:
-        """An export may cover any range of days."""
-        return channel.id not in self._oldest or order(ts) < order(self._oldest[channel.id])
+    def predates_history(self, channel: Channel, ts: str) -> bool:
+        return self._histories[channel.id].is_silent_on(ts)
 
-    def _messages(self, channel: Channel) -> list[Message]:
+    def is_hidden(self, channel: Channel, ts: str) -> bool:
+        """An export may cover any range of days."""
+        return self.predates_history(channel, ts)
+
+    def _history(self, channel: Channel) -> History:
         days = sorted(self._days.get(_folded(channel.name)) or self._days.get(_folded(channel.id), []))
         if sum(self._files[day].file_size for day in days) > MAX_CHANNEL_BYTES:
             raise self._error(f"holds over {MAX_CHANNEL_BYTES / 1e6:,.0f} MB for one channel, the limit")
-        found: dict[str, Message] = {}
-        deleted = set()
+        history = History()
         for day in days:
             try:
                 for record in self._read(day, list[dict[str, Any]]):
-                    if record.get("subtype") == "message_deleted":
-                        deleted.add(_subject(record))
-                    elif "ts" in record:
-                        message = msgspec.convert(_current(record), Message, strict=False)
-                        found[message.ts] = _edited(found.get(message.ts), message)
+                    history.add(record)
             except (msgspec.ValidationError, TypeError, AttributeError) as error:
                 raise self._error(f"has a message in {day} that cannot be read ({error})") from None
-        return [message for ts, message in found.items() if ts not in deleted]
+        return history
 
     @cached_property
     def _users(self) -> dict[str, User]:
@@ -151,28 +152,3 @@ def _name(member: zipfile.ZipInfo) -> str:
 
 def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
-
-
-def _subject(record: dict[str, Any]) -> object:
-    """The `ts` of the message that a record of an edit or a deletion is about."""
-    about = record.get("message") or record.get("original") or record.get("previous_message") or {}
-    return record.get("deleted_ts") or record.get("original_ts") or about.get("ts")
-
-
-def _current(record: dict[str, Any]) -> dict[str, Any]:
-    if record.get("subtype") == "message_changed":
-        original = record.get("original") or {}
-        thread = {"thread_ts": original.get("thread_ts")}
-        return record.get("message") or record | thread | {"ts": _subject(record) or record["ts"]}
-    return (
-        record | {"files": [record["file"]]}
-        if record.get("subtype") == "file_share" and "file" in record
-        else record
-    )
-
-
-def _edited(known: Message | None, message: Message) -> Message:
-    """A record of an edit may leave out the thread and the author."""
-    if known is None:
-        return message
-    return replace(message, thread_ts=message.thread_ts or known.thread_ts, user=message.user or known.user)

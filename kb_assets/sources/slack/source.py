@@ -1,24 +1,25 @@
 """Lists the threads of the allowed channels, and decides what became of those that are no longer there."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from kb_assets.model.durations import describe
-from kb_assets.model.errors import CredentialsError
+from kb_assets.model.errors import CredentialsError, ItemError, ItemRefusedError, RefusedError
 from kb_assets.model.hashing import digest
 from kb_assets.model.items import Capture, Item, Metadata
 from kb_assets.model.media import SLACK_THREAD
 from kb_assets.model.readers import PUBLIC, Readers
 from kb_assets.model.since import earliest
 from kb_assets.sources.base import End, Event, Fetched, Gone, Kept, Previous, Source
+from kb_assets.sources.failures import as_failed
 from kb_assets.sources.slack import SlackSettings
-from kb_assets.sources.slack.capture import capture_of, content_of
+from kb_assets.sources.slack.capture import capture_of, content_of, messages_in
 from kb_assets.sources.slack.channels import Channels
-from kb_assets.sources.slack.workspace import Channel, Thread, Workspace, moment
+from kb_assets.sources.slack.workspace import Channel, Message, StoredThread, Thread, Workspace, moment
 from kb_assets.support.api import one_item
 
 
@@ -46,17 +47,18 @@ class Slack(Source):
         self.channels.raise_problems()
 
     def listing(self, previous: Previous) -> Iterator[Event]:
-        try:
-            yield from _Listing(self, previous).events()
-        except CredentialsError:
-            # Whoever leaves a private channel from now on would never be seen to.
-            yield from _bounded((item for item in previous.items.values() if item.readers != PUBLIC), None)
-            raise
+        yield from _Listing(self, previous).events()
 
     def fetch(self, item: Item) -> Capture:
         channel, _, ts = item.id.partition("/")
         with one_item():
-            return capture_of(item.metadata.tags[0], self.workspace.messages(channel, ts), self.name_of)
+            try:
+                messages = self.workspace.messages(channel, ts)
+            except RefusedError as error:
+                if isinstance(error, CredentialsError):
+                    raise
+                raise ItemRefusedError(f"could not be fetched: {error}") from None
+            return capture_of(item.metadata.tags[0], messages, self.name_of)
 
     def name_of(self, id: str) -> str | None:
         if id.startswith(("U", "W")):
@@ -89,45 +91,82 @@ class _Listing:
         readers = {
             id: channels.readers(id, self._previous.audience) for id in [*channels.allowed, *self._known]
         }
-        # Before any history is read, since that may fail.
-        for id, items in self._known.items():
-            yield from _bounded(items.values(), readers[id])
+        # Before any history is read, since that takes long and may fail.
+        for id in self._known:
+            yield from self._narrowed(id, readers[id])
         for id, channel in channels.allowed.items():
             if (its := readers[id]) is not None:
-                with channels.reading(channel):
-                    yield from self._channel(channel, its)
+                yield from self._channel(channel, its)
         channels.raise_problems()
-        for id in self._known.keys() - channels.allowed.keys():
+        for id in self._known.keys() - channels.allowed.keys() - channels.errors.keys():
             for item in self._known[id].values():
                 yield _absent(item, readers[id], keep=self._settings.retain)
-        warnings = (*channels.warnings, *self._warnings)
+        warnings = (*map(str, channels.errors.values()), *channels.warnings, *self._warnings)
         yield End(self._round, self._previous.cursor is not None, warnings, self._figures)
 
+    def _narrowed(self, id: str, readers: Readers | None) -> Iterator[Item]:
+        """Give a channel's stored threads its readers, whatever becomes of the rest of the listing."""
+        items = self._known[id].values()
+        if readers is not None:
+            stale = (
+                replace(item, readers=readers)
+                for item in items
+                if not item.skipped and item.readers != readers
+            )
+            return as_failed(stale, "its channel could not be read", is_refusal=False)
+        error = self._channels.errors.get(id)
+        # Only an outage lets the last readers stand, and not if the channel has been made private since.
+        is_outage = (
+            error and not isinstance(error, RefusedError) and all(item.readers != PUBLIC for item in items)
+        )
+        return as_failed(
+            items, str(error or "who may read its channel is not known"), is_refusal=not is_outage
+        )
+
     def _channel(self, channel: Channel, readers: Readers) -> Iterator[Event]:
-        absent = dict(self._known.get(channel.id, {}))
+        known = self._known.get(channel.id, {})
+        unlisted = dict(known)
+        with self._channels.reading(channel):
+            yield from self._threads(channel, readers, unlisted)
+        if error := self._channels.errors.get(channel.id):
+            is_refusal = isinstance(error, RefusedError)
+            items = (replace(item, readers=readers) for item in (known if is_refusal else unlisted).values())
+            yield from as_failed(items, str(error), is_refusal=is_refusal)
+
+    def _threads(self, channel: Channel, readers: Readers, unlisted: dict[str, Item]) -> Iterator[Event]:
+        """List a channel's threads, and take each out of `unlisted` once it is accounted for."""
         threads, messages, latest = 0, 0, None
-        for thread in self._workspace.threads(channel, self._since):
+        stored = [self._stored(item) for item in unlisted.values() if item.revision and not item.skipped]
+        for thread in self._workspace.threads(channel, self._since, stored):
             if not (thread.opening.is_said or thread.size > 1):
                 continue
             id = f"{channel.id}/{thread.ts}"
-            is_tail = thread.opening.ts != thread.ts
-            if is_tail and id in absent and self._has_lost_its_start(channel, thread, absent[id]):
-                continue
-            absent.pop(id, None)
             threads, messages = threads + 1, messages + thread.size
             latest = max(latest or moment(thread.latest), moment(thread.latest))
             yield self._event(id, channel, thread, readers)
-        for id, item in absent.items():
+            unlisted.pop(id, None)
+        for id in list(unlisted):
             ts = id.partition("/")[2]
             is_unwanted = self._since is not None and moment(ts) < self._since
-            keep = self._settings.retain if is_unwanted else self._workspace.has_aged_out(channel, ts)
-            yield _absent(item, readers, keep=keep, is_final=not is_unwanted)
+            if self._settings.retain:
+                keep = is_unwanted or self._workspace.predates_history(channel, ts)
+            else:
+                keep = not is_unwanted and self._workspace.is_hidden(channel, ts)
+            yield _absent(unlisted.pop(id), readers, keep=keep, is_final=not is_unwanted)
         self._figures |= {f"#{channel.name} threads": threads, f"#{channel.name} messages": messages}
         self._warn_of_silence(channel, latest)
 
-    def _has_lost_its_start(self, channel: Channel, thread: Thread, known: Item) -> bool:
-        """A later export has only a thread's last replies, which must not replace the whole of it."""
-        return known.metadata.author is not None and self._workspace.has_aged_out(channel, thread.ts)
+    def _stored(self, item: Item) -> StoredThread:
+        ts = item.id.partition("/")[2]
+
+        def messages() -> list[Message]:
+            try:
+                capture = self._previous.stored(item.id)
+            except ItemError:  # It is damaged, and nothing can bring it back.
+                return []
+            return messages_in(capture, ts) if capture else []
+
+        return StoredThread(ts, item.metadata.modified or moment(ts), messages)
 
     def _event(self, id: str, channel: Channel, thread: Thread, readers: Readers) -> Item | Fetched:
         opening = thread.opening
@@ -161,14 +200,6 @@ class _Listing:
             and (silence := datetime.now(UTC) - latest) > self._settings.channel_silent_after
         ):
             self._warnings.append(f"#{channel.name} has been silent for {describe(silence)}.")
-
-
-def _bounded(items: Iterable[Item], readers: Readers | None) -> Iterator[Item]:
-    """Gives stored threads their channel's readers, or none, whatever becomes of the rest of the listing."""
-    cause = "its channel could not be read" if readers else "who may read its channel is not known"
-    for item in items:
-        if not item.skipped and item.readers != readers:
-            yield replace(item, readers=readers, failed=cause)
 
 
 def _absent(item: Item, readers: Readers | None, *, keep: bool, is_final: bool = False) -> Kept | Gone:

@@ -1,11 +1,13 @@
 """What the Web API and an export have in common."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, Protocol
 
 from msgspec import Meta, Struct
+
+from kb_assets.model.errors import CredentialsError
 
 Ts = Annotated[str, Meta(pattern=r"^\d{1,10}\.\d{1,6}$")]
 """A message's time and its id in a channel. It stays a string, since a float would round it."""
@@ -94,6 +96,21 @@ class Thread:
         return len(self.messages) if self.messages else 1 + self.opening.reply_count
 
 
+@dataclass(frozen=True)
+class StoredThread:
+    """A thread as it was last captured."""
+
+    ts: str
+    latest: datetime
+    """Of its last message, to the second."""
+    messages: Callable[[], Sequence[Message]]
+    """Reads its capture. It gives none if that is not at hand."""
+
+
+class ScopeError(CredentialsError):
+    """The token lacks a scope. It may still serve for other kinds of channel."""
+
+
 class Workspace(Protocol):
     """Every method raises `SourceError`."""
 
@@ -108,13 +125,18 @@ class Workspace(Protocol):
 
     def user(self, id: str) -> User | None: ...
 
-    def threads(self, channel: Channel, since: datetime | None) -> Iterator[Thread]:
-        """Those begun since then, notices included."""
+    def threads(
+        self, channel: Channel, since: datetime | None, stored: Sequence[StoredThread]
+    ) -> Iterator[Thread]:
+        """Those begun since then, notices included. An export needs `stored` for threads that began before it."""
 
     def messages(self, channel: str, ts: str) -> Sequence[Message]: ...
 
-    def has_aged_out(self, channel: Channel, ts: str) -> bool:
-        """Whether a thread that `threads` did not give lies beyond the history that can be seen."""
+    def predates_history(self, channel: Channel, ts: str) -> bool:
+        """Whether a thread that `threads` did not give is older than all that can be seen."""
+
+    def is_hidden(self, channel: Channel, ts: str) -> bool:
+        """Whether such a thread is merely out of sight, and not deleted."""
 
     def close(self) -> None: ...
 

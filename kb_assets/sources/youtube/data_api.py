@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from kb_assets.model.errors import SourceError
-from kb_assets.support.api import Api, RefusedError, StatusError
+from kb_assets.support.api import AccessDeniedError, Api, StatusError
 from kb_assets.support.batches import batched
 from kb_assets.support.http import Response
 
@@ -96,5 +96,5 @@ class DataApi(Api):
         if response.status == 400 and any(
             word in said for word in (b"api key", b"keyinvalid", b"keyexpired")
         ):
-            return RefusedError(f"{self.service} does not accept the key. {_KEY_FIX}", response.status)
+            return AccessDeniedError(f"{self.service} does not accept the key. {_KEY_FIX}", response.status)
         return super()._failure(response)

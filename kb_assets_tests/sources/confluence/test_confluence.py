@@ -180,7 +180,8 @@ def test_a_token_that_turns_anonymous_in_mid_listing_removes_nothing(wiki, harne
     wiki.respond = expire
     synced = harness.sync()
     assert "anonymous" in synced.blocked["credentials_accepted"]
-    assert synced.readable("Lunch", "staff")
+    assert synced.holding("Lunch")
+    assert not synced.listing.changes.removed
 
 
 @on_both
@@ -190,8 +191,27 @@ def test_a_lost_space_fails_by_name_and_is_withdrawn(wiki, harness):
     harness.configure(wiki.settings("ENG", "HR")).sync()
     del wiki.spaces["HR"]
     synced = harness.sync()
-    assert "no space with the key HR" in synced.problem
+    assert "no space with the key HR" in synced.warnings[0]
     assert (synced.readable("Lunch", "staff"), synced.readable("Salaries", "staff")) == (True, False)
+    assert "no space with the key Ops" in harness.configure(wiki.settings("ENG", "Ops")).sync().problem
+
+
+def test_a_draft_above_a_page_is_named_and_ignoring_permissions_is_not_advised(wiki, harness):
+    draft = wiki.page("Plans", "<p>Unfinished.</p>")
+    draft.status = "draft"
+    child = wiki.page("Child", "<p>Budget.</p>", parent=draft)
+    wiki.page("Open", "<p>Lunch.</p>")
+    cause = harness.configure(wiki.settings("ENG")).sync().failed[child.id]
+    assert (f"the draft {draft.id}" in cause, "ignore" in cause) == (True, False)
+
+
+def test_a_cloud_site_without_roles_is_read_with_its_blog_posts(wiki, harness):
+    wiki.interfere = lambda request: Reply(501) if "role-assignments" in request.path else None
+    post = wiki.page("News", "<p>Lunch.</p>")
+    post.type = "blogpost"
+    wiki.attach(post, "menu.txt", b"Soup of the day.")
+    synced = harness.configure(wiki.settings("ENG")).sync()
+    assert [synced.readable(words, "staff") for words in ("Lunch", "Soup")] == [True, True]
 
 
 def test_a_page_that_shifting_offsets_pass_over_is_not_deleted(harness):
@@ -285,14 +305,16 @@ def test_data_center_s_webhook_signature_is_checked(wiki, harness):
 
 
 @pytest.mark.skipif(not SAMPLE.exists(), reason="the recorded page is not here")
+@pytest.mark.parametrize("wiki", [False], indirect=True)
 def test_the_stand_in_has_a_recorded_page_s_fields_and_that_page_is_read(wiki, harness):
     sample, page = json.loads(SAMPLE.read_text()), wiki.page("Notes", "<p>Text.</p>")
     api = Api("Confluence", wiki.url + wiki.context, {"Authorization": wiki.authorization}, fix="")
     with api.client:
         shown = api.get(f"/rest/api/content/{page.id}", {"expand": "space,version,body.storage"}, shape=dict)
     assert foreign_fields(shown, sample) == []
-    answers = {"/search?": {"results": [sample]}, f"/content/{sample['id']}?": sample}
+    answers = {"/search?": {"results": [sample]}, f"/pages/{sample['id']}?": sample}
     respond, wiki.names["user123"] = wiki.respond, "Support lead"
+    wiki.cloud = True  # As the recorded page, which names users by their account.
     wiki.respond = lambda request: (
         next(
             (

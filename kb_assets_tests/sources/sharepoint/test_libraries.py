@@ -12,8 +12,10 @@ SECRET_LABEL = "5feba255-812e-446a-ac59-a7044ef827b5"
 GENERAL_LABEL = "fa781fdf-68c8-43ec-ae08-c4813deb2144"
 
 
-def workbook(text):
+def workbook(text, label=None):
     with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        if label:
+            book.set_custom_property(f"MSIP_Label_{label}_Enabled", "true")
         book.add_worksheet().write_column(0, 0, ["Note", text])
     return file.getvalue()
 
@@ -206,3 +208,21 @@ def test_columns_that_cannot_be_read_fail_a_file_and_do_not_hide_it(configure, s
     assert [synced.readable(text, "staff") for text in (HANDBOOK, SALARIES)] == [True, False]
     sharepoint.interfere = lambda request: None
     assert not harness.sync().listing.changes.failed
+
+
+def test_held_copies_possible_drafts_and_labels_that_graph_does_not_report_stay_out(project, sharepoint):
+    sharepoint.libraries.append(
+        held := Library(sharepoint, "Permanentes Dokumentarchiv", "PreservationHoldLibrary")
+    )
+    held.put("deleted.md", "The old price was nine euros.")
+    library = sharepoint.documents
+    library.put("unsure.md", "Leave may be abolished.", version=None)
+    labelled = library.put("merger.xlsx", workbook("We buy them in May.", SECRET_LABEL))
+    library.put("plan.xlsx", workbook("The office moves in June.", GENERAL_LABEL))
+    source = sharepoint.settings | {"exclude_labels": [SECRET_LABEL]}
+    project.configure({"site": source}, embedder={"type": "hashing"})
+    assert "whether it is published" in " ".join(project.kb("refresh").output.split())
+    text = project.text()
+    assert [each for each in ("nine euros", "abolished", "in May", "in June") if each in text] == ["in June"]
+    project.kb("refresh")
+    assert len(sharepoint.calls(f"{labelled.id}/content")) == 1

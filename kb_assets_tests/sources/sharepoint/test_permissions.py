@@ -96,7 +96,7 @@ def test_narrowed_access_holds_although_the_listing_then_fails(harness, sharepoi
     harness.sync()
     sharepoint.documents.share("HR", HR)
     sharepoint.interfere = lambda request: (
-        Refusal(400, "invalidRequest").reply if "/pages" in request.path else None
+        Refusal(503, "serviceNotAvailable").reply if "/pages" in request.path else None
     )
     synced = harness.sync()
     assert synced.blocked
@@ -154,7 +154,7 @@ def test_all_employees_are_not_an_external_audience(configure, sharepoint):
 
 
 def test_site_groups_that_a_secret_cannot_expand_are_named_with_the_fix(configure):
-    problem = configure(site_groups={}).sync().blocked["credentials_accepted"]
+    (problem,) = set(configure(site_groups={}).sync().failed.values())
     assert "Handbook Members, Handbook Visitors" in problem
     assert "`site_groups`" in problem
     synced = configure(site_groups={"handbook visitors": "staff"}).sync()
@@ -199,7 +199,7 @@ def test_a_redacted_file_that_fails_to_download_does_not_show_its_old_text_to_ne
     sharepoint.documents.put("plan.md", "The merger is in May.", permissions=[grant(group("hr"))])
     harness.sync()
     sharepoint.documents.put("plan.md", "Redacted.", permissions=[grant(group("hr")), grant(group("staff"))])
-    refusal = Refusal(403, "accessDenied").reply
+    refusal = Refusal(500, "generalException", {"Retry-After": "0"}).reply
     sharepoint.interfere = lambda request: refusal if request.path.endswith("/content") else None
     synced = harness.sync()
     assert synced.readable("merger", "hr")

@@ -136,6 +136,21 @@ def test_history_that_ages_out_stays_and_follows_its_channel_s_members(slack, ha
     assert harness.sync().readable("An old decision.", "slack:U3")
 
 
+@pytest.mark.parametrize(
+    ("limit", "retain", "stays"),
+    [("retention_days", False, False), ("retention_days", True, True), ("visible_days", False, True)],
+)
+def test_what_a_retention_policy_deletes_goes_unless_it_is_retained(slack, project, limit, retain, stays):
+    slack.post("support", "An old decision.", days_ago=400)
+    for n in range(4):
+        slack.post("support", f"Remark {n}.", days_ago=n)
+    project.configure({"chat": slack.settings("support", retain=retain)}, embedder={"type": "hashing"})
+    project.refresh()
+    setattr(slack, limit, 365)
+    project.refresh()
+    assert ("An old decision." in project.text()) == stays
+
+
 def test_an_old_thread_that_is_deleted_goes_if_slack_shows_older_ones(slack, harness):
     slack.post("support", "Before the start.", days_ago=400)
     ts = slack.post("support", "A mistake.", days_ago=200)
@@ -181,16 +196,13 @@ def test_an_open_channel_is_not_public_to_an_external_audience(slack, harness):
     ("trouble", "named"),
     [
         (lambda slack: setattr(slack.channels["security"], "joined", False), "#security cannot be found"),
-        (lambda slack: slack.errors.update({"conversations.members": "fetch_members_failed"}), "#security"),
-        (lambda slack: slack.scopes.remove("users:read"), "lacks the scope users:read"),
+        (lambda slack: slack.errors.update({"conversations.members": "access_denied"}), "#security"),
+        (lambda slack: slack.scopes.remove("groups:history"), "lacks the scope groups:history"),
         (lambda slack: slack.scopes.remove("groups:read"), "groups:read"),
-        (lambda slack: setattr(slack, "token", "another"), "invalid_auth"),
     ],
-    ids=["removed", "members", "users", "scope", "token"],
+    ids=["removed", "members", "history", "scope"],
 )
-def test_a_private_channel_whose_members_cannot_be_seen_is_withdrawn_until_they_can(
-    slack, harness, trouble, named
-):
+def test_a_private_channel_that_is_refused_is_withdrawn_until_it_is_back(slack, harness, trouble, named):
     channel = slack.channel("security", private=True)
     slack.post("security", "Keys are rotated.")
     slack.post("support", "Lunch is here.")
@@ -198,11 +210,18 @@ def test_a_private_channel_whose_members_cannot_be_seen_is_withdrawn_until_they_
     scopes = set(slack.scopes)
     trouble(slack)
     synced = harness.sync()
-    assert named in synced.problem
+    assert named in synced.warnings[0]
     assert not synced.readable("rotated", "docs@example.com")
     assert synced.readable("Lunch")
-    channel.joined, slack.errors, slack.scopes, slack.token = True, {}, scopes, TOKEN
+    channel.joined, slack.errors, slack.scopes = True, {}, scopes
     assert harness.sync().readable("rotated", "docs@example.com")
+
+
+def test_an_app_of_a_whole_organization_is_told_to_name_the_workspace(slack, harness):
+    slack.is_organization = True
+    slack.post("support", "Lunch is here.")
+    assert "set `team_id`" in harness.configure(slack.settings("support")).sync().problem
+    assert harness.configure(slack.settings("support", team_id="T00000001")).sync().readable("Lunch")
 
 
 @pytest.mark.parametrize("trouble", ["history", "users", "removed"])
@@ -218,7 +237,7 @@ def test_a_channel_that_is_made_private_stops_being_public_though_the_listing_fa
     assert not synced.readable("Lunch")
 
 
-def test_an_open_channel_that_the_app_has_left_fails_by_name_and_keeps_its_threads(slack, harness):
+def test_an_open_channel_that_the_app_has_left_fails_by_name_and_is_withdrawn(slack, harness):
     slack.scopes -= {"groups:read", "groups:history"}
     slack.post("support", "Lunch is here.")
     harness.configure(slack.settings("support")).sync()
@@ -226,7 +245,7 @@ def test_an_open_channel_that_the_app_has_left_fails_by_name_and_keeps_its_threa
     synced = harness.sync()
     assert synced.problem.startswith("#support cannot be read")
     assert "Invite the app" in synced.problem
-    assert synced.readable("Lunch")
+    assert not synced.readable("Lunch")
 
 
 def test_another_channel_of_the_same_name_does_not_replace_the_stored_one(slack, harness):

@@ -69,6 +69,42 @@ def test_records_of_edits_and_deletions_are_applied(harness):
     assert synced.text == "#support: Port 443\nU1 (2023-11-14 22:13 UTC): Port 443"
 
 
+def test_a_later_export_s_records_change_the_earlier_messages_that_they_name_and_no_others(harness):
+    def said(n, text, **more):
+        return {"ts": f"{1_700_000_000 + 60 * n}.000100", "user": "U1", "text": text} | more
+
+    def later(n, **record):
+        return {"ts": f"{1_710_000_000 + n}.000100", "user": "U1"} | record
+
+    opening = said(0, "Which port do we use?")
+    edited, withdrawn = (
+        said(n, text, thread_ts=opening["ts"]) for n, text in [(1, "Port 80."), (2, "Try hunter2.")]
+    )
+    remarks = [said(10 + n, f"Remark {n}.") for n in range(8)]
+    project = harness.project
+    project.configure({"chat": settings("support")}, embedder={"type": "hashing"})
+    write(
+        harness,
+        {"channels.json": CHANNELS, "support/2023-11-14.json": [opening, edited, withdrawn, *remarks]},
+    )
+    project.refresh()
+
+    records = [
+        later(0, subtype="message_changed", original_ts=edited["ts"], text="Port 443."),
+        later(1, subtype="message_deleted", original_ts=withdrawn["ts"]),
+        later(2, subtype="message_deleted", deleted_ts=remarks[3]["ts"]),
+        later(3, text="That worked.", thread_ts=remarks[5]["ts"]),
+    ]
+    write(harness, {"channels.json": CHANNELS, "support/2024-03-09.json": records})
+    assert project.refresh().counts() == {"updated": 2, "removed": 1, "unchanged": 6}
+    text = project.text()
+    assert [
+        each for each in ("Which port", "Port 443.", "Remark 5.", "That worked.") if each not in text
+    ] == []
+    assert [each for each in ("Port 80.", "hunter2", "Remark 3.") if each in text] == []
+    assert project.refresh().counts() == {"unchanged": 8}
+
+
 def test_a_folder_name_in_utf_8_is_found_though_the_zip_does_not_say_so(harness):
     day = [{"ts": "1700000000.000001", "text": "Bonjour"}]
     path = write(harness, {"channels.json": [{"id": "C1", "name": "café"}], "cafXX/2023-11-14.json": day})
