@@ -63,7 +63,7 @@ class SourceConfig:
 
     @property
     def has_versions(self) -> bool:
-        return self.settings.is_tree or bool(self.scope.chosen_versions)
+        return self.settings.is_tree or bool(self.scope.declared_versions)
 
     @property
     def scope_digest(self) -> str:

@@ -44,6 +44,26 @@ class Record(Struct, frozen=True, omit_defaults=True):
         return self.last_retrieved if self.item.failed else chain.listed_at or self.captured_at
 
 
+class SiteClaims(Struct, frozen=True, omit_defaults=True):
+    """What an HTML page says about versions, outside its content."""
+
+    versions: tuple[str, ...] = ()
+    """Its own, from `meta` elements or its `title`."""
+    canonical: str = ""
+    """The address that it names as canonical, if that is not its own."""
+    switcher: tuple[str, ...] = ()
+    """The folders that its version switcher offers: their paths, or else their names."""
+
+
+class Links(Struct, frozen=True, omit_defaults=True):
+    """Where a document's links lead, in two parts, because a copy in another tree has other folders."""
+
+    folders: tuple[str, ...] = ()
+    """Each once, in order. Those of its own site are relative to the document."""
+    rest: str = ""
+    """A digest of which folder each link leads into, and of what follows the folder."""
+
+
 class Summary(Struct, frozen=True, omit_defaults=True):
     """Enough of a document to compare it with all the others on every refresh, without reading it."""
 
@@ -51,10 +71,16 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     """Its fingerprint, less version banners and the numbers that may be a version's label."""
     numbers: tuple[str, ...] = ()
     """Those numbers, in order."""
-    sections: bytes = b""
-    """A short hash of each section."""
     sketch: bytes = b""
     """Alike for documents with much the same wording."""
+    outline: bytes = b""
+    """A short hash of each heading with its text."""
+    untitled: bool = False
+    """Its title was made from its name."""
+    links: Links = Links()
+    gist_links: Links | None = None
+    """Those outside version banners, if a banner has any."""
+    site: SiteClaims = SiteClaims()
 
 
 class Cleaned(Struct, frozen=True, omit_defaults=True):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from kb_assets.model.blocks import Block, Document, Heading, Paragraph, Quote, Span, plain
 from kb_assets.model.render import to_text
-from kb_assets.scope.labels import is_released, number_of
+from kb_assets.scope.labels import is_released, number_of, stands_for
 
 _MARGIN = 4
 _LONGEST_BANNER = 400
@@ -18,7 +18,8 @@ _AGED = r"(?:old|older|outdated|previous|earlier|archived|unreleased|unsupported
 _BANNER = re.compile(
     r"(?:(?:note|warning|caution|important|attention|info)\W+)?\W*(?:"
     rf"you(?: are|.re) (?:currently )?(?:reading|viewing|browsing|looking at) .*(?:{_DOCS}|version|release|v\d)"
-    rf"|(?:this is|these are) (?:the |an? )?(?:{_AGED} )?(?:version of (?:the|our) )?{_DOCS}\b"
+    rf"|(?:this is|these are) (?:the |an? )?(?:{_AGED} (?:version of (?:the|our) )?{_DOCS}\b"
+    rf"|{_DOCS}\b[^.]*(?:\bv\d|\d\.[\dx]|\b(?:version|release|maintained|{_AGED})\b))"
     rf"|this (?:{_DOCS}|document|page) (?:is for|is from|describes|covers|applies to|refers to) (?:an?|the) {_AGED}"
     r" (?:\w+ )?(?:version|release)"
     rf"|this (?:version(?: of .{{1,40}})?|{_DOCS})"
@@ -59,15 +60,10 @@ def gist(document: Document) -> tuple[Document, tuple[str, ...]]:
 def differ_only_in_labels(newer: Iterable[str], its: str, older: Iterable[str], theirs: str) -> bool:
     """Whether, wherever two pages' numbers differ, each names its own version."""
     return all(
-        one == other or (_names(other, theirs) and (_names(one, its) or _follows(one, its, other)))
-        or (not is_released(theirs) and _names(one, its) and _follows(other, theirs, one))
+        one == other or (stands_for(other, theirs) and (stands_for(one, its) or _follows(one, its, other)))
+        or (not is_released(theirs) and stands_for(one, its) and _follows(other, theirs, one))
         for one, other in zip(newer, older, strict=True)
     )  # fmt: skip
-
-
-def _names(number: str, label: str) -> bool:
-    own = number_of(label)
-    return bool(own) and number_of(number)[: len(own)] == own
 
 
 def _follows(number: str, label: str, earlier: str) -> bool:

@@ -29,8 +29,26 @@ def is_label(name: str) -> bool:
 
 
 def is_explicit(label: str) -> bool:
-    """False for those that also name other things: a chapter's number, a guide for developers."""
+    """Whether few shared pages are enough, once there is other evidence. Not so for `3` or `dev`."""
     return label in _EXPLICIT or (bool(number_of(label)) and not label.isdecimal())
+
+
+def is_version_name(label: str) -> bool:
+    """Whether it can hardly be anything else: `v2`, `version-3.1`, `2.x`, `2.0-rc1` or `pre-release`.
+
+    A bare `2`, `1.1` or `2b` may be a floor or a chapter, and `dev`, `beta` or `nightly` a team or a job.
+    """
+    match = _NUMBERED.fullmatch(label)
+    if match is None:
+        return label in ("pre-release", "prerelease")
+    is_preview = "." in match["number"] and len(match["unreleased"] or "") > 1
+    return bool(match["prefix"] or match["series"] or is_preview)
+
+
+def stands_for(name: str, label: str) -> bool:
+    """Whether `name` is the numbered version `label`, or a release of it: `v2.1.3` stands for `2.1`."""
+    own = number_of(label)
+    return bool(own) and number_of(name)[: len(own)] == own
 
 
 def is_released(label: str) -> bool:

@@ -1,25 +1,18 @@
-"""Which documents of a build are one: exact copies, and versions of a page that differ only in their labels."""
+"""Which documents of a build are one: true copies, and versions of a page that differ only in their labels."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from kb_assets.model.inferences import Inference
 from kb_assets.model.readers import Readers
-from kb_assets.model.snapshots import Cleaned
 from kb_assets.scope import labels, versions
+from kb_assets.scope.copies import Copy, agree, true_copies
+from kb_assets.scope.evidence import Evidence, Tree
 from kb_assets.scope.gists import differ_only_in_labels
-from kb_assets.scope.versions import Family, Place, Tree
-
-
-class Copy(NamedTuple):
-    url: str
-    canonical: str | None
-    source: int
-    """Its source's position in kb.yaml."""
-    readers: Readers
-    cleaned: Cleaned
-    may_be_a_version: bool = True
+from kb_assets.scope.links import lead_alike_in_versions
+from kb_assets.scope.versions import Family, Page, Place
 
 
 class Merged(NamedTuple):
@@ -30,81 +23,129 @@ class Merged(NamedTuple):
     is_latest: bool
 
 
-def merge(copies: Sequence[Copy], named: Sequence[str]) -> Iterator[Merged]:
-    by_url = versions.places({copy.url: copy.cleaned for copy in copies if copy.may_be_a_version}, named)
+def merge(copies: Sequence[Copy]) -> tuple[list[Merged], list[Inference]]:
+    """The documents to index, and the versions that were found. `copies` are in the order of kb.yaml's sources."""
+    by_url = versions.places({c.url: Page(c.cleaned, c.declared) for c in copies if c.may_be_a_version})
     places = {
         at: by_url[copy.url] for at, copy in enumerate(copies) if copy.may_be_a_version and copy.url in by_url
     }
-    contents = [copy.cleaned.fingerprint for copy in copies]
-    superseded = set()
-    latest = _Latest(copies, places)
-    for page in _versions_of_pages(copies, places):
-        superseded |= set(page) - latest.among(page)
-        for at, newest in _same_but_for_labels(page, copies, places):
-            contents[at] = contents[newest]
-    groups: defaultdict[tuple[str, Readers], list[int]] = defaultdict(list)
-    for at, copy in enumerate(copies):
-        groups[contents[at], copy.readers].append(at)
-    for group in groups.values():
-        own = {places[at].tree.label for at in group} if all(at in places for at in group) else set()
-        yield Merged(
-            _by_preference(group, copies, places, superseded) if group[1:] else group,
-            tuple(sorted(own, key=labels.rank, reverse=True)),
-            not superseded.issuperset(group),
-        )
+    pages = _versions_of_pages(copies, places)
+    superseded = _superseded(pages, copies, places)
+    stands_for = {at: [at] for at in range(len(copies))}
+    for page in pages:
+        for older, newer in _same_but_for_labels(page, copies, places):
+            stands_for[newer] += stands_for.pop(older)
+    same_text: defaultdict[tuple[str, Readers], list[int]] = defaultdict(list)
+    for at in stands_for:
+        same_text[copies[at].cleaned.fingerprint, copies[at].readers].append(at)
+    ranks = {source: rank for rank, source in enumerate(dict.fromkeys(copy.source for copy in copies))}
+    merged, left_out = [], set()
+    for candidates in same_text.values():
+        for one_document in true_copies(candidates, copies) if candidates[1:] else [candidates]:
+            group = [at for newest in one_document for at in stands_for[newest]]
+            is_latest = not superseded.issuperset(group)
+            if not is_latest:
+                left_out.update(group)
+            if len(group) > 1:
+                group = _by_preference(group, copies, places, superseded, ranks)
+            merged.append(Merged(group, _labels(group, copies, places), is_latest))
+    placed = ((copies[at].source, place, at in left_out) for at, place in places.items())
+    return merged, versions.inferences(placed)
 
 
-class _Latest:
-    """The latest version is the newest that a page's readers can read any of."""
+def _labels(group: list[int], copies: Sequence[Copy], places: Mapping[int, Place]) -> tuple[str, ...]:
+    """The versions that have a document. None if a copy is outside them all, and so belongs to every one.
 
-    def __init__(self, copies: Sequence[Copy], places: Mapping[int, Place]) -> None:
-        self._copies, self._places = copies, places
-        self._audiences: defaultdict[Tree, set[Readers]] = defaultdict(set)
-        for at, place in places.items():
-            self._audiences[place.tree].add(copies[at].readers)
-        self._trees = cache(self._find_trees)
-
-    def among(self, page: list[int]) -> set[int]:
-        """Where two aliases have the page, the surer one's."""
-        place = self._places[page[0]]
-        latest = self._trees(place.family, self._copies[page[0]].readers)
-        trees = {self._places[at].tree for at in page}
-        best = next((tree for tree in latest if tree in trees), None)
-        return {at for at in page if self._places[at].tree is best}
-
-    def _find_trees(self, family: Family, readers: Readers) -> list[Tree]:
-        return versions.latest_of(
-            [tree for tree in family if any(readers & theirs == readers for theirs in self._audiences[tree])]
-        )
+    A copy in a folder beside them, such as a `dev` that nothing shows to be a version, does not count.
+    """
+    placed = [places[at] for at in group if at in places]
+    if not placed:
+        return ()
+    parent, path = placed[0].tree.parent, placed[0].path
+    for url in (versions.without_index(copies[at].url) for at in group if at not in places):
+        folder, _, rest = url.removeprefix(parent).partition("/")
+        if rest != path or not labels.is_label(folder.lower()):
+            return ()
+    return tuple(sorted({place.tree.label for place in placed}, key=labels.rank, reverse=True))
 
 
-def _versions_of_pages(copies: Sequence[Copy], places: Mapping[int, Place]) -> Iterator[list[int]]:
-    """The versions of each page that have the same readers, in their family's order."""
-    pages: defaultdict[tuple[Tree, str, Readers], list[int]] = defaultdict(list)
+def _versions_of_pages(copies: Sequence[Copy], places: Mapping[int, Place]) -> list[list[int]]:
+    """The versions of each page, in their family's order."""
+    pages: defaultdict[tuple[Tree, str], list[int]] = defaultdict(list)
     for at, place in places.items():
-        pages[place.family[0], place.path, copies[at].readers].append(at)
-    for page in pages.values():
-        yield sorted(page, key=lambda at: (places[at].family.index(places[at].tree), copies[at].url))
+        pages[place.family[0], place.path].append(at)
+    return [
+        sorted(page, key=lambda at: (places[at].family.index(places[at].tree), copies[at].url))
+        for page in pages.values()
+    ]
+
+
+def _superseded(pages: Iterable[list[int]], copies: Sequence[Copy], places: Mapping[int, Place]) -> set[int]:
+    """The documents that a default search leaves out. What their readers cannot read never takes their place."""
+    audiences: defaultdict[Tree, set[Readers]] = defaultdict(set)
+    for at, place in places.items():
+        audiences[place.tree].add(copies[at].readers)
+
+    @cache
+    def latest_trees(family: Family, readers: Readers) -> list[Tree]:
+        return versions.latest_of(
+            [tree for tree in family if any(readers & theirs == readers for theirs in audiences[tree])]
+        )
+
+    found = set()
+    for page in pages:
+        newest: dict[Readers, Tree] = {}
+        for at in page:
+            place, readers = places[at], copies[at].readers
+            has_newer = any(
+                tree is not place.tree and readers & theirs == readers for theirs, tree in newest.items()
+            )
+            newest.setdefault(readers, place.tree)
+            # A page that later versions dropped is out of date, but a name alone does not prove that.
+            is_sure = place.evidence != Evidence.NAME and place.tree.label not in labels.ALIASES
+            if has_newer or (is_sure and place.tree not in latest_trees(place.family, readers)):
+                found.add(at)
+    return found
 
 
 def _same_but_for_labels(
     page: list[int], copies: Sequence[Copy], places: Mapping[int, Place]
 ) -> Iterator[tuple[int, int]]:
     """Pairs of a version and the newer one that stands for it."""
-    distinct: defaultdict[str, list[int]] = defaultdict(list)
+
+    def is_same(newer: int, older: int) -> bool:
+        new, old = copies[newer], copies[older]
+        ours, theirs = new.cleaned.summary, old.cleaned.summary
+        our_label, their_label = places[newer].tree.label, places[older].tree.label
+        return (
+            agree(new.metadata, old.metadata)
+            and differ_only_in_labels(ours.numbers, our_label, theirs.numbers, their_label)
+            and lead_alike_in_versions(
+                ours.gist_links or ours.links,
+                new.url,
+                our_label,
+                theirs.gist_links or theirs.links,
+                old.url,
+                their_label,
+            )
+        )
+
+    distinct: defaultdict[tuple[str, Readers], list[int]] = defaultdict(list)
     for at in page:
-        summary, label = copies[at].cleaned.summary, places[at].tree.label
-        for newer in distinct[summary.gist]:
-            numbers = copies[newer].cleaned.summary.numbers
-            if differ_only_in_labels(numbers, places[newer].tree.label, summary.numbers, label):
-                yield at, newer
-                break
+        alike = distinct[copies[at].cleaned.summary.gist, copies[at].readers]
+        newer = next((newer for newer in alike if is_same(newer, at)), None)
+        if newer is None:
+            alike.append(at)
         else:
-            distinct[summary.gist].append(at)
+            yield at, newer
 
 
 def _by_preference(
-    group: list[int], copies: Sequence[Copy], places: Mapping[int, Place], superseded: set[int]
+    group: list[int],
+    copies: Sequence[Copy],
+    places: Mapping[int, Place],
+    superseded: set[int],
+    source_ranks: Mapping[str, int],
 ) -> list[int]:
     """The newest; then the URL that a copy names as canonical; the source declared first; the shortest URL."""
     named = {copies[at].canonical for at in group}
@@ -112,6 +153,13 @@ def _by_preference(
     def preference(at: int) -> tuple[bool, int, bool, int, int, str]:
         copy, place = copies[at], places.get(at)
         age = place.family.index(place.tree) if place else 0
-        return at in superseded, age, copy.url not in named, copy.source, len(copy.url), copy.url
+        return (
+            at in superseded,
+            age,
+            copy.url not in named,
+            source_ranks[copy.source],
+            len(copy.url),
+            copy.url,
+        )
 
     return sorted(group, key=preference)

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
 from msgspec.structs import replace
@@ -11,7 +11,10 @@ from kb_assets.model.blocks import Block, Document, Heading
 from kb_assets.model.render import to_text
 
 _KEY = 8
+_HALF = _KEY // 2
+_NO_TEXT = bytes(_HALF)
 _FEWEST_CHAPTERS = 3
+_FEWEST_SECTIONS = 3
 _MOST_HOLDERS = 50
 _PRINT_VIEW = re.compile(
     r"(?:^|[/._-])(?:print(?:able|view|_page|er-friendly)?|single-?(?:html|page)|one-?page|all(?:-in-one)?)"
@@ -23,37 +26,44 @@ _NOTICE = re.compile(
     r"|this (?:is )?the multi-page printable view of this section\. click here to print\.",
     re.I,
 )
+# What a print view adds to a heading: "Chapter 2.", "3.1 -", "Print:" or "(printable version)".
+_ADDED_TO_HEADING = re.compile(
+    r"^(?:chapter )?\d+(?:\.\d+)*(?:\.| -|:)? |^print(?: view)?: "
+    r"|[ (|–-]+print(?:able|er-friendly)?(?: view| version)?\)?$"
+)
 
 
-def section_keys(document: Document) -> bytes:
-    """A short hash of each section that has text."""
-    return b"".join(dict.fromkeys(key for key, _ in _sections(document) if key))
+def outline(document: Document) -> bytes:
+    """A key for each section, the title's first: half of it from the heading, and half from the text, if any."""
+    return b"".join(dict.fromkeys(_outline_key(key, blocks) for key, blocks in _sections(document)))
 
 
-def repeated_sections(pages: Mapping[str, bytes]) -> dict[str, frozenset[bytes]]:
-    """For each page that gathers others, the sections that those have too. `pages` has their section keys.
+def repeated_sections(outlines: Mapping[str, bytes]) -> dict[str, frozenset[bytes]]:
+    """For each page that gathers others, the sections that those have too, heading and text.
 
-    A page gathers others if its address says that it is a print view, or if it is mostly made of whole pages
-    much smaller than itself. Only a page that gathers nothing is relied on to hold a section.
+    A page gathers others if it is mostly made of whole pages much smaller than itself, or if its address says
+    that it is a print view and its chapters bear that out. Only a page that gathers nothing is relied on to
+    hold a section.
     """
-    named = {address for address in pages if _PRINT_VIEW.search(address)}
+    named = {address for address in outlines if _PRINT_VIEW.search(address)}
     # Copies count once, and are merged later.
-    plain = {keys for address, keys in pages.items() if address not in named}
+    plain = {keys for address, keys in outlines.items() if address not in named}
     gatherers = _made_of_chapters(plain)
     if not named and not gatherers:
         return {}
-    held = {key for keys in plain - gatherers for key in _split(keys)}
+    holders: defaultdict[bytes, list[bytes]] = defaultdict(list)
+    for keys in plain - gatherers:
+        for key in _with_text(keys):
+            holders[key].append(keys)
     found = {}
-    for address, keys in pages.items():
-        if address in named or keys in gatherers:
-            own = _split(keys)
-            if (repeated := held.intersection(own)) and 2 * len(repeated) > len(own):
-                found[address] = frozenset(repeated)
+    for address, keys in outlines.items():
+        if (address in named or keys in gatherers) and (repeated := _in_chapters(keys, holders)):
+            found[address] = repeated
     return found
 
 
 def is_all_of(repeated: Collection[bytes], keys: bytes) -> bool:
-    return len(repeated) * _KEY == len(keys)
+    return len(repeated) == len(_with_text(keys))
 
 
 def remainder(document: Document, repeated: Collection[bytes]) -> Document:
@@ -61,38 +71,76 @@ def remainder(document: Document, repeated: Collection[bytes]) -> Document:
     kept = [document.blocks[0]]
     above: list[Heading] = []
     for key, blocks in _sections(document):
+        is_own = key and _outline_key(key, blocks) not in repeated
         if isinstance(heading := blocks[0], Heading):
             above = [other for other in above if other.level < heading.level] + [heading] * (
                 heading.level > 1
             )
             blocks = blocks[1:]
-        if key and key not in repeated:
+        if is_own:
             kept += [*above, *blocks]
             above = []
     return replace(document, blocks=tuple(kept))
 
 
-def _made_of_chapters(pages: set[bytes]) -> set[bytes]:
-    holders: defaultdict[bytes, list[bytes]] = defaultdict(list)
+def _in_chapters(keys: bytes, holders: Mapping[bytes, list[bytes]]) -> frozenset[bytes]:
+    """The sections of a page that its chapters have. None, unless those are most of it.
+
+    A chapter is a page that it repeats under that page's own title, or in several sections. To share a
+    paragraph is not enough. `holders` has the outlines of the pages that have each section.
+    """
+    own, headings = set(_with_text(keys)), _headings(keys)
+    shared = Counter(
+        other for key in own if len(others := holders.get(key, ())) <= _MOST_HOLDERS for other in others
+    )
+    chapters = [
+        other for other, count in shared.items() if other[:_HALF] in headings or count >= _FEWEST_SECTIONS
+    ]
+    repeated = own.intersection(key for chapter in chapters for key in _split(chapter))
+    if len({chapter[:_HALF] for chapter in chapters}) < _FEWEST_CHAPTERS:
+        # With so few it is no book, so its title and the headings that lead to the text must not be lost.
+        leading = {keys[:_HALF], *(key[:_HALF] for key in _split(keys) if key.endswith(_NO_TEXT))}
+        if not leading <= {heading for chapter in chapters for heading in _headings(chapter)}:
+            return frozenset()
+    return frozenset(repeated) if 2 * len(repeated) > len(own) else frozenset()
+
+
+def _made_of_chapters(outlines: set[bytes]) -> set[bytes]:
+    texts = {keys: _with_text(keys) for keys in outlines}
+    holders: defaultdict[bytes, list[list[bytes]]] = defaultdict(list)
     """The pages that could be chapters, by their last section."""
-    for keys in pages:
-        holders[keys[-_KEY:]].append(keys)
+    for sections in filter(None, texts.values()):
+        holders[sections[-1]].append(sections)
     found = set()
-    for keys in pages:
-        if len(keys) < _FEWEST_CHAPTERS * _KEY:
+    for keys, sections in texts.items():
+        if len(sections) < _FEWEST_CHAPTERS:
             continue
-        own = set(_split(keys))
+        own = set(sections)
         # Very many pages end with the same section only if that is boilerplate.
         ending = (others for key in own if len(others := holders.get(key, ())) <= _MOST_HOLDERS)
         chapters = [
-            sections
+            other
             for others in ending
             for other in others
-            if 2 * len(other) <= len(keys) and own.issuperset(sections := _split(other))
+            if 2 * len(other) <= len(own) and own.issuperset(other)
         ]
         if len(chapters) >= _FEWEST_CHAPTERS and 2 * len(set().union(*chapters)) >= len(own):
             found.add(keys)
     return found
+
+
+def _outline_key(text_key: bytes, blocks: list[Block]) -> bytes:
+    heading = " ".join(to_text(blocks[:1]).casefold().split()) if isinstance(blocks[0], Heading) else ""
+    heading_key = hashlib.sha256(_ADDED_TO_HEADING.sub("", heading[:300]).encode()).digest()[:_HALF]
+    return heading_key + (text_key[:_HALF] or _NO_TEXT)
+
+
+def _with_text(keys: bytes) -> list[bytes]:
+    return [key for key in _split(keys) if not key.endswith(_NO_TEXT)]
+
+
+def _headings(keys: bytes) -> set[bytes]:
+    return {key[:_HALF] for key in _split(keys)}
 
 
 def _split(keys: bytes) -> list[bytes]:

@@ -50,6 +50,11 @@ class ScopeSettings(Settings):
         return () if ALL in self.versions else self.versions
 
     @property
+    def declared_versions(self) -> tuple[str, ...]:
+        """The folders that are said to be versions. Beside `all`, a name declares without leaving any out."""
+        return tuple(name for name in self.versions if name != ALL)
+
+    @property
     def chosen_locales(self) -> tuple[str, ...]:
         """Empty if all are taken."""
         return () if ALL in self.locales else self.locales

@@ -13,7 +13,7 @@ _LANGUAGES = re.compile(
     "|km|kn|ko|lo|lt|lv|mk|ml|mn|mr|ms|mt|my|ne|nl|no|pa|pl|pt|ro|ru|si|sk|sl|sq|sr|sv|sw|ta|te|th|tl|tr|uk|ur"
     "|uz|vi|zh"
 )
-_ALSO_WORDS = re.compile("am|be|bg|ca|cs|et|ga|hi|hr|id|is|it|lt|mk|ml|ms|my|no|pl|si|sl|ta|tr|uk|vi")
+_ALSO_WORDS = re.compile("am|ar|be|bg|ca|cs|et|ga|hi|hr|id|is|it|lt|mk|ml|ms|my|no|pl|si|sl|ta|tr|uk|vi")
 # A folder, as in /fr/; a part of a name, as in setup.fr.md and setup.html.fr; or a parameter, as in ?hl=fr.
 _MARK = re.compile(
     r"(?:(?<=/)|^)(?P<folder>{0})/|\.(?P<name>{0})(?=\.[a-z]+$)|(?<=\.html)\.(?P<suffix>{0})$"
@@ -31,6 +31,8 @@ class Mark(NamedTuple):
     tag: str
     neutral: str
     """The address without it, which translations of one page share."""
+    place: str
+    """How people would name all the pages that have it: `docs/fr/`, `*.fr*` or `*?hl=fr*`."""
 
 
 @lru_cache(maxsize=1024)
@@ -55,4 +57,7 @@ def marks(address: str) -> Iterator[Mark]:
         tag = tag_of(match[match.lastgroup or 0])
         if tag and _LANGUAGES.fullmatch(language_of(tag)):
             before, after = address[: match.start()], address[match.end() :]
-            yield Mark(before if match["folder"] else "", tag, before + after)
+            if match["folder"]:
+                yield Mark(before, tag, before + after, before + match[0])
+            else:
+                yield Mark("", tag, before + after, f"*{match[0]}*")

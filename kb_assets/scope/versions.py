@@ -1,38 +1,30 @@
-"""Finds version trees: folders side by side that are named as versions, and have the same pages."""
+"""Finds version trees: folders side by side that hold versions of the same pages."""
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
+from kb_assets.model.inferences import Inference
 from kb_assets.model.snapshots import Cleaned
 from kb_assets.scope import labels
-from kb_assets.scope.sketches import resemblance
+from kb_assets.scope.evidence import Evidence, Tree, evidence_for
 
 _INDEX = re.compile(r"(?<=/)(?:_?index|readme)\.\w+$", re.I)
 _YEAR = re.compile(r"/(?:19|20)\d\d/(?:\d\d?/)?$")
-_ALIKE = 0.4
 _FAMILIES_TRIED = 3
-
-
-@dataclass(frozen=True, eq=False)
-class Tree:
-    folder: str
-    label: str
-    """`latest` for the pages that lie beside the version folders."""
-    paths: Collection[str]
-
-    @property
-    def is_unversioned(self) -> bool:
-        return self.label == labels.LATEST and not self.folder.lower().endswith(f"/{labels.LATEST}/")
-
 
 Family = tuple[Tree, ...]
 """The versions of one set of pages, the one that a reader should get first."""
+
+
+class Page(NamedTuple):
+    cleaned: Cleaned
+    declared: tuple[str, ...] = ()
+    """The versions that its source names in kb.yaml."""
 
 
 class Place(NamedTuple):
@@ -40,22 +32,30 @@ class Place(NamedTuple):
     tree: Tree
     path: str
     """Within the tree, and so the same for each version of a page."""
+    evidence: Evidence
 
 
-def places(documents: Mapping[str, Cleaned], named: Collection[str] = ()) -> dict[str, Place]:
-    """By URL, for the documents that are in a version tree. A `named` version is one whatever its pages."""
+def places(
+    documents: Mapping[str, Page], expected_in: Callable[[str], bool] = lambda parent: False
+) -> dict[str, Place]:
+    """By URL, for the documents that are in a version tree.
+
+    `expected_in` tells whether kb.yaml says, without naming them, that a folder holds version folders.
+    """
     keys = {url: without_index(url) for url in documents}
-    pages = {keys[url]: documents[url] for url in sorted(documents)}
+    declared = {keys[url]: page.declared for url, page in documents.items()}
+    pages = {keys[url]: documents[url].cleaned for url in sorted(documents)}
     ordered = sorted(pages)
     found: dict[str, Place] = {}
-    for parent, trees in sorted(_candidates(ordered, tuple(named)).items()):
-        for family in _families(parent, trees, pages, ordered, named):
-            for tree in family:
+    for parent, trees in sorted(_candidates(ordered, declared).items()):
+        for evidences in _families(parent, trees, pages, ordered, expected=expected_in(parent)):
+            family = tuple(evidences)
+            for tree, evidence in evidences.items():
                 for path in tree.paths:
-                    found.setdefault(tree.folder + path, Place(family, tree, path))
+                    found.setdefault(tree.folder + path, Place(family, tree, path, evidence))
                 # Some servers give a folder's own page no final slash.
                 if tree.folder[:-1] in pages and not tree.is_unversioned:
-                    found[tree.folder[:-1]] = Place(family, tree, "")
+                    found[tree.folder[:-1]] = Place(family, tree, "", evidence)
     return {url: found[key] for url, key in keys.items() if key in found}
 
 
@@ -66,6 +66,35 @@ def latest_of(trees: Collection[Tree]) -> list[Tree]:
     return aliases if aliases and not first.is_unversioned else [first]
 
 
+def inferences(documents: Iterable[tuple[str, Place, bool]]) -> list[Inference]:
+    """One for each version folder, from each document's source, its place, and whether it is left out."""
+    counts: Counter[tuple[str, Tree]] = Counter()
+    left_out: Counter[tuple[str, Tree]] = Counter()
+    examples: dict[tuple[str, Tree], Place] = {}
+    for source, place, is_left_out in documents:
+        counts[source, place.tree] += 1
+        left_out[source, place.tree] += is_left_out
+        examples[source, place.tree] = place
+
+    def newest_first(key: tuple[str, Tree]) -> tuple[str, str, int]:
+        source, tree = key
+        family = examples[key].family
+        return source, family[0].folder, family.index(tree)
+
+    return [
+        Inference(
+            "version",
+            tree.label,
+            source,
+            tree.folder,
+            examples[source, tree].evidence.value,
+            counts[source, tree],
+            left_out[source, tree],
+        )
+        for source, tree in sorted(counts, key=newest_first)
+    ]
+
+
 def without_index(address: str) -> str:
     return _INDEX.sub("", address)
 
@@ -74,14 +103,18 @@ def is_named(label: str, names: Collection[str]) -> bool:
     return any(labels.is_same(label, name) for name in names)
 
 
-def _candidates(keys: list[str], named: tuple[str, ...]) -> dict[str, list[Tree]]:
+def _candidates(keys: list[str], declared: Mapping[str, tuple[str, ...]]) -> dict[str, list[Tree]]:
+    """The folders whose names could be a version's, by the folder that holds them."""
     paths: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    named = set()
     for key in keys:
-        for parent, name in _labelled_folders(key[: key.partition("?")[0].rfind("/") + 1], named):
+        for parent, name in _labelled_folders(key[: key.partition("?")[0].rfind("/") + 1], declared[key]):
             paths[parent, name].append(key[len(parent) + len(name) + 1 :])
+            if name.lower() not in labels.ALIASES and is_named(name, declared[key]):
+                named.add((parent, name))
     trees = defaultdict(list)
     for (parent, name), own in paths.items():
-        trees[parent].append(Tree(f"{parent}{name}/", name.lower(), own))
+        trees[parent].append(Tree(f"{parent}{name}/", name.lower(), own, (parent, name) in named))
     return trees
 
 
@@ -96,53 +129,30 @@ def _labelled_folders(folder: str, named: tuple[str, ...]) -> list[tuple[str, st
 
 
 def _families(
-    parent: str, trees: list[Tree], pages: Mapping[str, Cleaned], ordered: list[str], named: Collection[str]
-) -> Iterator[Family]:
+    parent: str, trees: list[Tree], pages: Mapping[str, Cleaned], ordered: list[str], *, expected: bool
+) -> Iterator[dict[Tree, Evidence]]:
+    """Sorts the folders under one parent into families, each with the evidence for each of its trees."""
     trees = sorted(trees, key=lambda tree: (labels.rank(tree.label), tree.folder), reverse=True)
     beside = Tree(parent, labels.LATEST, ())
-    families = [[beside]]
-    is_chosen = any(is_named(tree.label, named) for tree in trees if tree.label not in labels.ALIASES)
+    of_beside = [beside]
+    families: list[list[Tree]] = []
+    evidences: dict[Tree, Evidence] = {}
     for tree in trees:
-        tried = (family for family in families[-_FAMILIES_TRIED:] if family is not families[0])
-        for family in (families[0], *tried):
-            if any(_supersedes(newer, tree, pages) for newer in {family[0], family[-1]}):
+        for family in (of_beside, *families[-_FAMILIES_TRIED:]):
+            if evidence := evidence_for(tree, family, pages, expected=expected):
                 family.append(tree)
+                evidences[tree] = evidence
                 break
         else:
             families.append([tree])
-    for family in families:
-        if family[0] is beside:
-            if family[1:]:
-                yield (_unversioned(parent, trees, ordered), *family[1:])
-        elif len(family) > 1 or (
-            is_chosen and (labels.is_explicit(family[0].label) or is_named(family[0].label, named))
-        ):
-            yield tuple(family)
-
-
-def _supersedes(newer: Tree, older: Tree, pages: Mapping[str, Cleaned]) -> bool:
-    """Whether at least half of the older tree's pages are in the newer. Any folder may have an index page."""
-    paths = [path for path in older.paths if path]
-    # Beside `v2`, `dev` is a version. Beside ordinary pages it may be the developers' guide.
-    is_preview = not (labels.is_released(older.label) or newer.is_unversioned)
-    explicit = labels.is_explicit(newer.label) and (labels.is_explicit(older.label) or is_preview)
-    needed, alike, same = max((len(paths) + 1) // 2, 1 if explicit else 2), 0, 0
-    if not explicit and newer.label.isdecimal():
-        needed = max(needed, 3)
-    for path in paths:
-        if twin := pages.get(newer.folder + path):
-            page = pages[older.folder + path]
-            is_alike = resemblance(page.summary.sketch, twin.summary.sketch) >= _ALIKE
-            alike += is_alike
-            same += is_alike or (explicit and _title(page) == _title(twin))
-            # Shared titles prove little: every release has its "Release notes", and section 1.2 its "Summary".
-            if same >= needed and (alike or (same > 1 and not older.label[0].isdecimal())):
-                return True
-    return False
-
-
-def _title(page: Cleaned) -> list[str]:
-    return re.findall(r"[^\W\d]{2,}", (page.metadata.title or "").casefold())
+    if older := of_beside[1:]:
+        yield {_unversioned(parent, trees, ordered): evidences[older[0]]} | {t: evidences[t] for t in older}
+    is_any_declared = any(tree.is_declared for tree in trees)
+    for newest, *older in families:
+        if older:
+            yield {newest: evidences[older[0]]} | {tree: evidences[tree] for tree in older}
+        elif newest.is_declared or (is_any_declared and labels.is_explicit(newest.label)):
+            yield {newest: Evidence.DECLARED}
 
 
 def _unversioned(parent: str, trees: list[Tree], ordered: list[str]) -> Tree:

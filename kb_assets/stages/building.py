@@ -86,6 +86,7 @@ def _build(context: Context) -> Receipt:
             **retrieval,
         },
         note=f"Left out until they pass their gates: {missing}." if missing else "",
+        inferred=selection.inferred,
         preview=previews.table(
             ["Source", "Documents"], [[name, documents[name]] for name in context.edition.sources]
         ),
@@ -94,7 +95,7 @@ def _build(context: Context) -> Receipt:
 
 def compare(before: Mapping[str, Member], after: Mapping[str, Member]) -> Changes:
     def compared(members: Mapping[str, Member]) -> dict[str, Member]:
-        return {id: replace(member, copies=()) if member.copies else member for id, member in members.items()}
+        return {id: member.without_copies() for id, member in members.items()}
 
     return Changes.between(compared(before), compared(after), lambda id: (after.get(id) or before[id]).url)
 

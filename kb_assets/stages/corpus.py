@@ -145,6 +145,7 @@ class CorpusStage(ShardedStage[Shard]):
                 **{name: done.figures[name] for name in ("ocr pages", "unread pages") if done.figures[name]},
             },
             note="" if as_listed else "From the accepted captures, without a new listing.",
+            inferred=scoped.inferred,
         )
         receipt.preview, receipt.quotes = previews.of_corpus(self.ledger, self.source.name, entries, snapshot)
         if not receipt.blocked or self.context.is_rehearsal:

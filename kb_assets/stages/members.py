@@ -2,14 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 
 from msgspec.structs import replace
 
+from kb_assets.config import SourceConfig
 from kb_assets.model.builds import Member
+from kb_assets.model.inferences import Inference
 from kb_assets.model.items import Metadata
+from kb_assets.model.media import HTML, HTML_FRAGMENT
 from kb_assets.model.readers import NOBODY, Readers
 from kb_assets.model.snapshots import Chunked, Entry, Snapshot, document_id
-from kb_assets.scope.merging import Copy, merge
+from kb_assets.scope.copies import Copy, combined
+from kb_assets.scope.merging import merge
 from kb_assets.stages.chunks import chunked
 from kb_assets.stages.context import Context
 
@@ -20,6 +25,8 @@ class Selection:
     skipped: dict[str, str] = field(default_factory=dict)
     expected: dict[str, int] = field(default_factory=dict)
     """For each source, what its listing promised, less what is left out here on purpose."""
+    inferred: list[Inference] = field(default_factory=list)
+    """The folders that were taken for versions."""
 
 
 def select(context: Context, snapshots: Mapping[str, Snapshot]) -> Selection:
@@ -27,11 +34,10 @@ def select(context: Context, snapshots: Mapping[str, Snapshot]) -> Selection:
     selection = Selection()
     members: list[Member] = []
     copies: list[Copy] = []
-    for position, (source, snapshot) in enumerate(snapshots.items()):
+    for source, snapshot in snapshots.items():
         entries = context.ledger.chain(source).entries(snapshot)
         results = chunked(context.ledger, entries, snapshot)
         selection.expected[source] = snapshot.expected
-        versioned = context.edition.sources[source].has_versions
         for id, entry in sorted(entries.items()):
             own = entry.item.readers or NOBODY
             readers = own & snapshot.readers & overlay.bound(source, document_id(source, id))
@@ -41,20 +47,42 @@ def select(context: Context, snapshots: Mapping[str, Snapshot]) -> Selection:
             else:
                 member = _member(source, entry, results[id], readers, context.edition.variables.get("locale"))
                 members.append(member)
-                copies.append(
-                    Copy(member.url, entry.item.canonical, position, readers, entry.cleaned, versioned)
-                )
-    named = [name for source in snapshots for name in context.edition.sources[source].scope.chosen_versions]
-    for merged in merge(copies, named):
+                copies.append(_copy(context.edition.sources[source], entry, member))
+    documents, selection.inferred = merge(copies)
+    for merged in documents:
         kept, *others = (members[at] for at in merged.copies)
-        selection.members[document_id(kept.source, kept.item_id)] = replace(
-            kept,
-            versions=merged.versions,
-            is_latest=merged.is_latest,
-            copies=tuple((other.source, other.url) for other in others),
-        )
+        member = replace(kept, versions=merged.versions, is_latest=merged.is_latest)
+        selection.members[document_id(kept.source, kept.item_id)] = _standing_for(member, others)
         selection.skipped |= {f"{other.source}: {other.item_id}": "duplicate" for other in others}
     return selection
+
+
+def _copy(source: SourceConfig, entry: Entry, member: Member) -> Copy:
+    return Copy(
+        url=member.url,
+        canonical=entry.item.canonical,
+        source=source.name,
+        readers=member.readers,
+        cleaned=entry.cleaned,
+        metadata=member.metadata,
+        may_be_a_version=source.has_versions,
+        declared=source.scope.declared_versions,
+        is_file=source.settings.is_tree and member.media_type not in (HTML, HTML_FRAGMENT),
+    )
+
+
+def _standing_for(kept: Member, others: list[Member]) -> Member:
+    """The kept copy, with all that the others are known by and filtered by."""
+    if not others:
+        return kept
+    fields = dict.fromkeys(other.filter_fields for other in others)
+    fields.pop(kept.filter_fields, None)
+    return replace(
+        kept,
+        metadata=reduce(combined, (other.metadata for other in others), kept.metadata),
+        copies=tuple((other.source, other.url) for other in others),
+        copy_fields=tuple(fields),
+    )
 
 
 def _member(source: str, entry: Entry, result: Chunked, readers: Readers, locale: str | None) -> Member:

@@ -12,9 +12,10 @@ from kb_assets.ledger import Ledger
 from kb_assets.model.blocks import Document
 from kb_assets.model.errors import KbError
 from kb_assets.model.hashing import digest
+from kb_assets.model.inferences import Inference
 from kb_assets.model.snapshots import Cleaned, Entry, Record
 from kb_assets.scope import labels, locales, repeats, rules, versions
-from kb_assets.scope.tags import tag_of
+from kb_assets.scope.tags import marks, tag_of
 from kb_assets.stages import tasks
 
 REPEATS = "repeats other pages"
@@ -26,14 +27,15 @@ _REMAINDER = digest("remainder", tasks.SUMMARY_VERSION)
 class Scoped:
     entries: dict[str, Entry]
     skipped: dict[str, str]
+    inferred: list[Inference]
+    """The locales, and the versions if `versions` chose among them. A build finds the other versions."""
 
 
 def narrow(
     ledger: Ledger, source: SourceConfig, usable: Mapping[str, Entry], records: Mapping[str, Record]
 ) -> Scoped:
     scope, now = source.scope, datetime.now(UTC)
-    paged = usable if source.has_versions else {}
-    places = versions.places({e.item.url: e.cleaned for e in paged.values()}, scope.chosen_versions)
+    places = _places(source, usable)
     skipped = {}
     for id, entry in usable.items():
         listed, own = entry.item.metadata, entry.cleaned.metadata
@@ -43,24 +45,43 @@ def narrow(
             id if source.settings.is_tree else "", listed.title or own.title or "", modified, scope, now
         ):
             skipped[id] = reason
-    skipped |= _other_versions(source, usable, places)
+    inferred = []
+    if scope.chosen_versions:
+        others = _other_versions(source, usable, places)
+        skipped |= others
+        placed = {id: places[entry.item.url] for id, entry in usable.items() if entry.item.url in places}
+        inferred += versions.inferences((source.name, place, id in others) for id, place in placed.items())
     if scope.chosen_locales:
-        skipped |= locales.left_out(_locale_pages(ledger, usable), scope.chosen_locales)
+        judged = locales.judge(_locale_pages(ledger, usable), scope.chosen_locales)
+        skipped |= {id: judgement.skipped for id, judgement in judged.items() if judgement.skipped}
+        inferred += locales.inferences(source.name, judged | _not_downloaded(records))
     entries = {id: entry for id, entry in usable.items() if id not in skipped}
     for id, repeated in _repeated(usable if source.settings.is_tree else {}, places).items():
-        if id in entries and repeats.is_all_of(repeated, entries[id].cleaned.summary.sections):
+        if id in entries and repeats.is_all_of(repeated, entries[id].cleaned.summary.outline):
             del entries[id]
             skipped[id] = REPEATS
         elif id in entries:
-            entries[id] = replace(entries[id], cleaned=_remainder(ledger, entries[id].cleaned, repeated))
-    return Scoped(entries, skipped)
+            entries[id] = replace(entries[id], cleaned=_remainder(ledger, entries[id], repeated))
+    return Scoped(entries, skipped, inferred)
+
+
+def _places(source: SourceConfig, usable: Mapping[str, Entry]) -> dict[str, versions.Place]:
+    if not source.has_versions:
+        return {}
+    declared = source.scope.declared_versions
+    pages = {entry.item.url: versions.Page(entry.cleaned, declared) for entry in usable.values()}
+    places = versions.places(pages)
+    if set(declared) & set(labels.ALIASES):
+        # `versions: latest` declares versions: where some were found, or else wherever folders share their pages.
+        parents = {place.tree.parent for place in places.values()}
+        return versions.places(pages, lambda parent: parent in parents or not parents)
+    return places
 
 
 def _other_versions(
     source: SourceConfig, usable: Mapping[str, Entry], places: Mapping[str, versions.Place]
 ) -> dict[str, str]:
-    if not (chosen := source.scope.chosen_versions):
-        return {}
+    chosen = source.scope.chosen_versions
     families = {place.tree: place.family for place in places.values()}
     for name in set(chosen) - set(labels.ALIASES):
         if not any(labels.is_same(name, tree.label) for tree in families) and usable:
@@ -77,6 +98,15 @@ def _other_versions(
     }
     placed = ((id, places.get(entry.item.url)) for id, entry in usable.items())
     return {id: rules.OTHER_VERSION for id, place in placed if place and place.tree not in taken}
+
+
+def _not_downloaded(records: Mapping[str, Record]) -> dict[str, locales.Judgement]:
+    """The pages that a crawl passed over because the site declares their folder to be another locale's."""
+    return {
+        id: locales.Judgement(mark.tag, mark.place, locales.HREFLANG, locales.OTHER_LOCALE)
+        for id, record in records.items()
+        if record.item.skipped == locales.OTHER_LOCALE and (mark := next(marks(id), None))
+    }
 
 
 def _locale_pages(ledger: Ledger, usable: Mapping[str, Entry]) -> dict[str, locales.Page]:
@@ -108,16 +138,17 @@ def _repeated(
     for id, entry in usable.items():
         place = places.get(entry.item.url)
         tree = place.tree if place and not place.tree.is_unversioned else None
-        groups[tree, entry.item.readers][id] = entry.cleaned.summary.sections
+        groups[tree, entry.item.readers][id] = entry.cleaned.summary.outline
     return {id: keys for pages in groups.values() for id, keys in repeats.repeated_sections(pages).items()}
 
 
-def _remainder(ledger: Ledger, whole: Cleaned, repeated: frozenset[bytes]) -> Cleaned:
-    key = f"{whole.document}:{digest(sorted(repeated))}"
+def _remainder(ledger: Ledger, entry: Entry, repeated: frozenset[bytes]) -> Cleaned:
+    whole, (_, base_url) = entry.cleaned, tasks.whereabouts(entry.item.url)
+    key = f"{whole.document}:{digest(sorted(repeated), base_url, whole.summary.site)}"
     if stored := ledger.results.find(_REMAINDER, [key], Cleaned):
         return stored[key]
     document = repeats.remainder(ledger.results.payload(whole.document).read(Document), repeated)
-    cleaned, payload = tasks.summarized(document)
+    cleaned, payload = tasks.summarized(document, base_url, whole.summary.site)
     cleaned = replace(cleaned, cut_from=whole.document)
     ledger.results.store({(_REMAINDER, key): cleaned}, [payload])
     return cleaned

@@ -10,11 +10,13 @@ from kb_assets.model.blocks import Document
 from kb_assets.model.chunks import Tokenizer
 from kb_assets.model.errors import Skip
 from kb_assets.model.items import Capture
+from kb_assets.model.media import HTML
 from kb_assets.model.payloads import Payload
 from kb_assets.model.render import to_text
-from kb_assets.model.snapshots import Chunked, Cleaned, Summary
+from kb_assets.model.snapshots import Chunked, Cleaned, SiteClaims, Summary
 from kb_assets.scope.gists import gist
-from kb_assets.scope.repeats import section_keys
+from kb_assets.scope.links import links_of
+from kb_assets.scope.repeats import outline
 from kb_assets.scope.sketches import sketch
 from kb_assets.support.own_output import OWN_OUTPUT, is_own_content
 
@@ -40,13 +42,34 @@ def clean(job: Job) -> tuple[Cleaned, Payload | None]:
         document = cleaning.clean(job)
     except Skip as reason:
         return Cleaned(skipped=str(reason)), None
-    return summarized(document)
+    return summarized(document, job.base_url, _site_claims(job))
 
 
-def summarized(document: Document) -> tuple[Cleaned, Payload]:
+def _site_claims(job: Job) -> SiteClaims:
+    if job.capture.media_type != HTML:
+        return SiteClaims()
+    from kb_assets.cleaning.html.parsing import parse
+    from kb_assets.scope.claims import read_claims
+    from kb_assets.support.decoding import decode
+
+    html = decode(job.capture, job.settings.encoding or job.capture.charset)
+    return read_claims(parse(html), job.base_url)
+
+
+def summarized(document: Document, base_url: str | None, site: SiteClaims) -> tuple[Cleaned, Payload]:
     payload = Payload.of(document)
     masked, numbers = gist(document)
-    summary = Summary(fingerprint(masked), numbers, section_keys(document), sketch(to_text(masked.blocks)))
+    links, gist_links = (links_of(each, base_url, site.canonical) for each in (document, masked))
+    summary = Summary(
+        gist=fingerprint(masked),
+        numbers=numbers,
+        sketch=sketch(to_text(masked.blocks)),
+        outline=outline(document),
+        untitled=document.untitled,
+        links=links,
+        gist_links=None if gist_links == links else gist_links,
+        site=site,
+    )
     cleaned = Cleaned(
         payload.digest,
         fingerprint(document),

@@ -13,7 +13,8 @@ from kb_assets.model.media import HTML, MARKDOWN
 from kb_assets.model.readers import PUBLIC
 from kb_assets.model.render import to_text
 from kb_assets.model.snapshots import CaptureRef, Entry, Record
-from kb_assets.scope.merging import Copy, merge
+from kb_assets.scope.copies import Copy
+from kb_assets.scope.merging import merge
 from kb_assets.scope.settings import ScopeSettings
 from kb_assets.stages import tasks
 from kb_assets.stages.scoping import narrow
@@ -58,14 +59,16 @@ def cleaned(path, text):
     return tasks.clean(tasks.job_for(capture, SITE + path, CleaningSettings(), Template()))
 
 
-def merged(pages, readers=None):
+def merged(pages, readers=None, declared=()):
     """By the path that is kept: its versions, and whether it is the latest."""
     paths = sorted(pages)
     copies = [
-        Copy(SITE + path, None, 0, (readers or {}).get(path, PUBLIC), cleaned(path, pages[path])[0])
+        Copy(
+            SITE + path, None, "docs", (readers or {}).get(path, PUBLIC), cleaned(path, pages[path])[0]
+        )._replace(declared=declared)
         for path in paths
     ]
-    return {paths[group.copies[0]]: (group.versions, group.is_latest) for group in merge(copies, ())}
+    return {paths[group.copies[0]]: (group.versions, group.is_latest) for group in merge(copies)[0]}
 
 
 def scoped(state, pages, readers=None, **settings):

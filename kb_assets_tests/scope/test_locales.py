@@ -49,9 +49,9 @@ def test_files_that_state_no_language_are_placed_by_their_path(scope, layout):
     assert set(scope(pages, locales=["fr", "de"])[0]) == {layout.format(tag=tag) for tag in ("fr", "de")}
 
 
-def test_pages_too_short_to_identify_are_placed_by_their_twins(scope):
-    pages = {"a.md": "# Hello\n\nHi.", "fr/a.md": "# Bonjour\n\nSalut."}
-    assert [set(scope(pages, locales=tag)[0]) for tag in ("en", "fr")] == [{"a.md"}, {"fr/a.md"}]
+def test_pages_too_short_to_identify_are_placed_by_their_twins_under_en(scope):
+    pages = {"en/a.md": "# Hello\n\nHi.", "fr/a.md": "# Bonjour\n\nSalut."}
+    assert [set(scope(pages, locales=tag)[0]) for tag in ("en", "fr")] == [{"en/a.md"}, {"fr/a.md"}]
 
 
 @pytest.mark.parametrize("text", [prose, lambda path: f"See {len(path)}{path[0]}."])

@@ -47,15 +47,19 @@ def found(project, *options):
 
 def test_search_gives_the_latest_version_or_the_one_asked_for(versioned):
     always = {"v2/install.md", "v2/login.md", "blog/quota.md", "blog/again.md"}
-    assert found(versioned) == found(versioned, "--version", "latest") == always | {"v2/limits.md"}
+    assert (
+        found(versioned)
+        == found(versioned, "--version", "latest")
+        == always | {"v2/limits.md", "v1/telnet.md"}
+    )
     assert found(versioned, "--version", "1") == always | {"v1/limits.md", "v1/telnet.md"}
 
 
 def test_a_query_with_no_filter_as_the_access_gate_makes_sees_older_versions(versioned):
     with kb_assets.open(versioned.root) as index:
         view, _ = index.view()
-        (hit,) = view.slot.search(Query("telnet", view.embed("telnet"), ["everyone"], 1))
-    assert (hit["itemId"], hit["isLatest"]) == ("v1/telnet.md", False)
+        (hit,) = view.slot.search(Query("quota ten", view.embed("quota ten"), ["everyone"], 1))
+    assert (hit["itemId"], hit["isLatest"]) == ("v1/limits.md", False)
 
 
 def test_an_unknown_version_is_an_error_that_names_the_known(versioned):
@@ -90,7 +94,7 @@ def test_a_new_version_ends_with_the_rows_of_a_clean_build(project):
     project.write_all("docs", trees("v3/"))
     assert project.refresh()["chunksEmbedded"] == 0
     rows = project.export()
-    assert {tuple(row["version"]) for row in rows if row["isLatest"]} == {("v3", "v2", "v1")}
+    assert {tuple(row["version"]) for row in rows if row["isLatest"]} == {("v3", "v2", "v1"), ("v2",)}
     (project.root / ".kb").rename(project.root / "old")
     project.refresh()
     assert without_times(project.export()) == without_times(rows)

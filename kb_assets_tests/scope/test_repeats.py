@@ -18,6 +18,12 @@ def test_an_all_in_one_page_gives_way_to_its_chapters(scope, name):
     assert (set(texts), skipped) == (set(CHAPTERS), {name: "repeats other pages"})
 
 
+def test_a_long_chapter_is_known_under_another_title(scope):
+    sections = "".join(f"\n\n## Part {name}\n\n{prose(name)}" for name in "xyz")
+    pages = CHAPTERS | {"e.md": f"# Streams{sections}", "all.md": f"{BOOK}\n\n# Streams (source){sections}"}
+    assert scope(pages)[1] == {"all.md": "repeats other pages"}
+
+
 def test_what_only_the_big_page_has_is_kept_under_its_headings(scope):
     texts, _ = scope(CHAPTERS | {"print.md": f"{BOOK}\n\n# Appendix\n\n## Codes\n\nE42 means a full disk."})
     assert texts["print.md"] == "Book\nAppendix\nCodes\nE42 means a full disk."

@@ -22,12 +22,14 @@ STAFF = Readers.any_of(["staff"])
     ],
 )
 def test_a_page_that_versions_share_is_kept_once_under_the_newest(folders, kept, versions):
-    assert merged(trees(*folders)) == dict.fromkeys(trees(kept), (versions, True))
+    assert merged(trees(*folders), declared=versions) == dict.fromkeys(trees(kept), (versions, True))
 
 
 def of_two(old, new):
     pages = trees("1.9/", "1.10/") | {"1.9/a.md": f"{old}\n\n{prose(1)}", "1.10/a.md": f"{new}\n\n{prose(1)}"}
-    return {path: result for path, result in merged(pages).items() if path.endswith("/a.md")}
+    return {
+        path: result for path, result in merged(pages, declared=("1.10",)).items() if path.endswith("/a.md")
+    }
 
 
 @pytest.mark.parametrize(
@@ -36,6 +38,7 @@ def of_two(old, new):
         "# Acme {v} setup",
         "# Setup\n\nThis guide covers Acme v{v}.2, in depth. It was added in 1.9.",
         "# Setup\n\nSee [the limits](/{v}/limits.html#size).",
+        "# Setup\n\nSee [the source](https://code.example/acme/blob/v{v}.0/setup.py).",
         "# Setup\n\nVersion: {v}",
     ],
 )
@@ -78,15 +81,21 @@ def test_a_value_that_equals_the_version_is_a_real_difference(template):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("Works with Python 3.8.", "Works with Python 3.9."), ("> This option is deprecated.", "")],
+    [
+        ("Works with Python 3.8.", "Works with Python 3.9."),
+        ("> This option is deprecated.", ""),
+        ("This is the guide for tenants.", "This is the guide for owners."),
+        ("Get [the driver](https://one.example/get).", "Get [the driver](https://two.example/get)."),
+    ],
 )
 def test_other_numbers_and_notices_are_real_differences(old, new):
     assert len(of_two(f"# Setup\n\n{old}", f"# Setup\n\n{new}")) == 2
 
 
-@pytest.mark.parametrize("folders", [("v2/", "dev/"), ("", "nightly/")])
+@pytest.mark.parametrize("folders", [("v2/", "v1/"), ("", "pre-release/"), ("stable/", "dev/")])
 def test_one_page_is_enough_where_the_names_are_clear(folders):
-    assert list(merged(trees(*folders, names=["a"]))) == [f"{folders[0]}a.md"]
+    ((path, (versions, _)),) = merged(trees(*folders, names=["a"])).items()
+    assert (path, len(versions)) == (f"{folders[0]}a.md", 2)
 
 
 def test_an_alias_stands_for_a_later_number():
@@ -96,7 +105,7 @@ def test_an_alias_stands_for_a_later_number():
 
 def test_pages_of_old_or_unreleased_versions_only_are_not_latest_and_a_blog_has_no_version():
     own = ("v1/gone.md", "next/soon.md", "new.md", "blog/post.md")
-    result = merged(trees("", "v1/", "next/") | {path: article(path) for path in own})
+    result = merged(trees("", "v1/", "next/") | {path: article(path) for path in own}, declared=("v1",))
     assert [result[path] for path in own] == [
         (("v1",), False),
         (("next",), False),

@@ -122,7 +122,7 @@ def test_queries_use_the_live_release_s_model_until_a_new_one_is_promoted(live):
 def test_copies_are_indexed_once_and_another_takes_over_when_the_kept_one_goes(project):
     note = "Staff park behind the building, and visitors in front of it."
     project.write_all("docs", {"parking.txt": note, "parking copy.txt": note})
-    project.write_all("more", {"cars.txt": note})
+    project.write_all("more", {"parking.txt": note})
     project.configure({"docs": FILES, "more": {"type": "files", "path": "more"}})
     assert project.refresh().counts() == {"added": 1, "skipped": 2}
     assert project.items() == {"parking.txt"}
