@@ -209,6 +209,47 @@ def test_caption_files_need_no_network(project):
     assert sorted(each.title for each in synced.documents.values()) == ["Billing", "Deploys", "TeamMeeting"]
 
 
+def test_a_private_video_stays_private_whatever_its_files_are_called(project, youtube):
+    youtube.put(ID, "Talk", CUES).privacy = "private"
+    names = ["Talk [{}].fil.vtt", "Talk [{}].en-uYU-mmqFLq8.vtt", "[{}] Talk.en.vtt", "Talk [{}] (1).x_y.vtt"]
+    project.write_all("captions", {name.format(ID): VTT.format(f"Layoffs, part {name}") for name in names})
+    project.write("captions/[Documentary] Bees.vtt", VTT.format("Bees dance."))
+    project.configure({"talks": youtube.settings(captions="captions")}, embedder={"type": "hashing"})
+    project.refresh()
+    assert ("Layoffs" in project.text(), "Bees dance." in project.text()) == (False, True)
+
+
+def test_yt_dlp_s_record_gives_the_availability_the_chapters_and_the_date(project):
+    chapters = [
+        {"start_time": 0.0, "title": "Rule", "end_time": 300.0},
+        {"start_time": 300.0, "title": "End"},
+    ]
+    info = {"id": ID, "availability": "public", "chapters": chapters, "upload_date": "20240506"}
+    project.write_all(
+        "captions", {"talk.fil.vtt": VTT.format("Kumusta."), "talk.info.json": json.dumps(info)}
+    )
+    source = {"type": "youtube", "captions": "captions"}
+    synced = Harness(project).configure(source).sync()
+    assert sections(synced.documents[ID]) == [("Rule", "t=0"), ("End", "t=300")]
+    assert synced.entries[ID].item.metadata.modified.date().isoformat() == "2024-05-06"
+    project.write("captions/talk.info.json", json.dumps(info | {"availability": "private"}))
+    assert not Harness(project).sync().readable("Kumusta.")
+    assert Harness(project).configure(source | {"groups": ["staff"]}).sync().readable("Kumusta.", "staff")
+
+
+def test_corrected_captions_arrive_within_thirty_days(harness, youtube, monkeypatch):
+    harness.sync()
+    tracks = youtube.videos[ID].tracks
+    tracks.update(
+        {name: [(start, f"Corrected: {text}") for start, text in cues] for name, cues in tracks.items()}
+    )
+    assert not harness.sync().holding("Corrected")
+    now = time.time
+    monkeypatch.setattr(time, "time", lambda: now() + 30 * 86_400)
+    assert harness.sync().holding("Corrected") == [ID]
+    assert harness.sync().downloads == 0
+
+
 def test_a_caption_file_stands_in_for_a_blocked_player(harness, youtube):
     youtube.blocked = True
     harness.project.write(f"captions/{ID}.vtt", VTT.format("From a file."))

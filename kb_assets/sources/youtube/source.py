@@ -11,7 +11,7 @@ from kb_assets.model.captures import TRANSCRIPT, Transcript
 from kb_assets.model.errors import ItemError, Skip
 from kb_assets.model.hashing import digest
 from kb_assets.model.items import Capture, Item, Metadata
-from kb_assets.model.readers import PUBLIC
+from kb_assets.model.readers import NOBODY, PUBLIC
 from kb_assets.sources.base import End, Event, Gone, Previous, Source
 from kb_assets.sources.youtube.chapters import chapters_of
 from kb_assets.sources.youtube.data_api import DataApi, Video
@@ -21,12 +21,15 @@ from kb_assets.sources.youtube.transcripts import AGE_RESTRICTED, NO_CAPTIONS, T
 
 # Automatic captions appear some time after an upload, and nothing announces them.
 _ASK_AGAIN_SECONDS = 86_400
+_READ_AGAIN_SECONDS = 30 * 86_400  # Nor does anything announce that captions were corrected.
 _ANY_VIDEO = "jNQXAC9IVRw"
 
 
 class Memo(msgspec.Struct, frozen=True, omit_defaults=True):
     asked_at: int = 0
     had_text: bool = False
+    rereadings: int = 0
+    """How often its transcript has been due to be read again. It is part of the revision."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ class YouTube(Source):
         for id in {**selected, **files}:
             file = files.get(id)
             if file and not (file.video and self._api):
-                yield self._local(id, file, file.info.description or "")
+                yield self._unconfirmed(id, file)
             elif reason := self._hidden(id):
                 yield Item(id, _watch(id), skipped=reason)
             elif video := self._videos[id]:
@@ -120,15 +123,27 @@ class YouTube(Source):
             best.setdefault(file.video or file.item.id, file)
         return best
 
+    def _unconfirmed(self, id: str, file: CaptionFile) -> Item:
+        """A file that the Data API says nothing of. yt-dlp's record of the video is all there is to go by."""
+        item = self._local(id, file, file.info.description or "")
+        availability, settings = file.info.availability, self._settings
+        is_unlisted = availability == "unlisted" and settings.groups is not None
+        if availability in (None, "public") or is_unlisted or settings.readers != PUBLIC:
+            return item
+        return Item(id, item.url, skipped="not public, and the source has no `groups`", readers=NOBODY)
+
     def _local(self, id: str, file: CaptionFile, description: str) -> Item:
-        self._plans[id] = plan = _Plan(chapters_of(description), file)
+        stated = tuple((int(each.start_time), each.title or "") for each in file.info.chapters or ())
+        self._plans[id] = plan = _Plan(chapters_of(description) or stated, file)
         return replace(
             file.item,
             id=id,
             url=_watch(id) if file.video else file.item.url,
             revision=file.item.revision and digest(file.item.id, file.item.revision, plan.chapters),
             media_type=None,
-            metadata=Metadata(title=file.title or None, author=file.info.channel),
+            metadata=Metadata(
+                title=file.title or None, author=file.info.channel, modified=file.info.uploaded
+            ),
             readers=PUBLIC,
             memo=None,
         )
@@ -154,7 +169,11 @@ class YouTube(Source):
         memo = _memo(stored)
         memo = replace(memo, had_text=memo.had_text or not (stored.skipped or stored.failed))
         if stored.skipped not in (NO_CAPTIONS, AGE_RESTRICTED):
-            return replace(item, memo=memo)
+            if now - memo.asked_at >= _READ_AGAIN_SECONDS:
+                memo = replace(memo, asked_at=now, rereadings=memo.rereadings + 1)
+            return replace(
+                item, revision=digest(revision, memo.rereadings) if memo.rereadings else revision, memo=memo
+            )
         if stored.revision == revision and now - memo.asked_at < _ASK_AGAIN_SECONDS and not previous.full:
             return replace(item, skipped=stored.skipped, memo=memo)
         return replace(item, memo=Memo(now))
