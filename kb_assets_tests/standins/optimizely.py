@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import parse_qsl, urlsplit
 
 from kb_assets_tests.standins.openid import Tokens, answer
@@ -33,6 +33,8 @@ class Node:
     versions: dict = field(default_factory=dict)
     """Properties, by language."""
     restricted: bool = False
+    forbidden: bool = False
+    """Not even for a client."""
     published: bool = True
     stated: dict = field(default_factory=dict)
     """In place of what the API would say of it."""
@@ -47,6 +49,8 @@ class ContentDelivery(Server):
         self.sites = ["Help"]
         self.falls_back = False
         self.page_size = 100
+        self.numeric_ids = True
+        """`IncludeNumericContentIdentifier`, which the set-up for headless clients turns off."""
         self._continuations = {}
 
     def put(self, name, parent=START, language="en", kind="Page", **properties):
@@ -62,21 +66,29 @@ class ContentDelivery(Server):
         return next((node for node in self.nodes.values() if node.name == name), None)
 
     def respond(self, request):
+        reply = self._respond(request)
+        if self.numeric_ids:
+            return reply
+        return replace(reply, body=re.sub(rb'"id": \d+, "workId": 0, ', b"", reply.body))
+
+    def _respond(self, request):
         address = urlsplit(request.path)
         if address.path == "/api/episerver/connect/token":
             return self.tokens.issue(request)
         if address.path == "/api/episerver/v3.0/site":
             return answer([self._site(name) for name in self.sites])
-        match = re.fullmatch(r"/api/episerver/v3.0/content/(\d+)(?:/(children|ancestors))?", address.path)
+        match = re.fullmatch(
+            r"/api/episerver/v3.0/content/([\da-f-]+)(?:/(children|ancestors))?", address.path
+        )
         query = dict(parse_qsl(address.query))
         if query.keys() - {"expand", "select", "top"} or int(query.get("top", 0)) > 100:
             return _error(400)
         view = _View(self, request.headers["Accept-Language"] or "en", self.tokens.admit(request))
-        node = match and self.nodes.get(int(match[1]))
+        node = match and self.nodes.get(uuid.UUID(match[1]).int if "-" in match[1] else int(match[1]))
         if not node or not node.published or not view.language_of(node):
             return _error(404)
         if not view.shows(node):
-            return _error(401)
+            return _error(403 if node.forbidden else 401)
         if match[2] == "children":
             return self._children(view, node, query, request.headers["x-epi-continuation"])
         if match[2] == "ancestors":
@@ -119,7 +131,8 @@ class _View:
         return self.language if self.language in node.versions else "en" if self.cms.falls_back else None
 
     def shows(self, node):
-        return node and node.published and self.language_of(node) and (self.signed_in or not node.restricted)
+        is_allowed = node and not node.forbidden and (self.signed_in or not node.restricted)
+        return is_allowed and node.published and self.language_of(node)
 
     def content(self, node, query):
         language = self.language_of(node)

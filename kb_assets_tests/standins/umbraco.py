@@ -45,6 +45,9 @@ class Node:
     """Properties by culture, or under None for an invariant item."""
     protected: bool = False
     indexed: bool = True
+    content_type: str = "page"
+    """The API serves a node of any type, with or without a template."""
+    forbidden: bool = False
 
     @property
     def id(self):
@@ -58,7 +61,7 @@ class Node:
     def picked(self):
         """As a content picker gives it."""
         return {
-            "contentType": "page",
+            "contentType": self.content_type,
             "name": self.path.strip("/").rpartition("/")[2] or self.root,
             "createDate": "2020-01-01T00:00:00",
             "updateDate": "2024-05-06T07:08:09.123",
@@ -107,6 +110,8 @@ class Delivery(Server):
         node = self.nodes.get(name) if name else start or next(iter(roots), None)
         if found != f"{_API}/v2/content/item" or not (node and node.shown(culture)):
             return Reply(404)
+        if node.forbidden:
+            return Reply(403)
         return Reply(401) if node.protected and not is_member else answer(node.shown(culture))
 
     def _listing(self, query, start, culture, is_member):

@@ -18,6 +18,10 @@ from kb_assets.support.http import Response
 T = TypeVar("T")
 
 
+class DeniedError(StatusError, CredentialsError):
+    """One piece of content is not for this caller."""
+
+
 class _Token(Struct):
     access_token: str
     expires_in: float = 300
@@ -42,13 +46,25 @@ class Client:
         return self._api.decode(self.request(path, query), shape)
 
     def find(self, path: str, query: Query | None = None, *, shape: type[T]) -> T | None:
-        """None for content that is gone, unpublished or not for this caller."""
+        """None for content that is gone or unpublished. Raises `DeniedError` if it is not for this caller."""
         try:
             return self.get(path, query, shape=shape)
         except StatusError as error:
-            if error.status in (403, 404) or (error.status == 401 and not self._token):
+            if error.status == 404:
                 return None
+            if error.status == 403 or (error.status == 401 and not self._token):
+                raise DeniedError(str(error), error.status) from None
             raise
+
+    def shows_anyone(self, path: str) -> bool:
+        """Whether the content can be read without the client's token."""
+        try:
+            self._api.request(path, headers=self.headers)
+        except StatusError as error:
+            if error.status in (401, 403, 404):
+                return False
+            raise
+        return True
 
     def _authorization(self) -> dict[str, str]:
         """Renewed at half its life: a stale token may be taken for none, and its pages would seem deleted."""

@@ -1,7 +1,7 @@
 """The `sitecore`, `optimizely` and `umbraco` sections of kb.yaml."""
 
 from abc import ABC
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
@@ -91,6 +91,7 @@ class ClientSettings(CmsSettings, ABC):
     url: BaseAddress
     client_id: Name | None = None
     client_secret: Secret | None = None
+    restricted_blocks: Literal["omit", "inherit"] = "omit"
 
     @property
     def has_credentials(self) -> bool:
@@ -117,6 +118,7 @@ class UmbracoSettings(ClientSettings):
     api_key: Secret | None = None
     start_item: Segment | None = None
     shared_roots: Many[Segment] = ()
+    page_types: Many[Name] | None = None
 
     def open(self) -> Source:
         from kb_assets.sources.cms.umbraco import Umbraco

@@ -7,14 +7,18 @@ from datetime import UTC, datetime
 from functools import partial
 from urllib.parse import quote, unquote
 
+import msgspec
 from msgspec.structs import replace
 
 from kb_assets.model.errors import ItemError, Skip, SourceError
 from kb_assets.model.hashing import digest
 from kb_assets.model.items import Capture, Item, Metadata
 from kb_assets.model.media import HTML_FRAGMENT
+from kb_assets.model.readers import NOBODY
 from kb_assets.sources.base import End, Event, Fetched, Previous, Source
 from kb_assets.sources.cms.access import Access, Paths
+from kb_assets.sources.cms.blocks import Omission, Omissions
+from kb_assets.sources.cms.client import DeniedError
 from kb_assets.sources.cms.settings import CmsSettings
 from kb_assets.sources.cms.text import Composer
 from kb_assets.support.api import Api, one_item
@@ -24,6 +28,21 @@ from kb_assets.support.threads import map_ahead
 UNPUBLISHED = "not published"
 UNTRANSLATED = "untranslated"
 _THREADS = 4
+
+
+class Withheld(Skip):
+    """A page that must not be served from any release, although it may have been indexed."""
+
+
+class Memo(msgspec.Struct, frozen=True, omit_defaults=True):
+    key: str
+    blocks: list[str] | None = None
+    """The shared blocks in its stored text, if they are known."""
+
+    @staticmethod
+    def of(item: Item) -> "Memo":
+        """Version 0.1.0 stored the key alone."""
+        return Memo(item.memo) if isinstance(item.memo, str) else msgspec.convert(item.memo, Memo)
 
 
 @dataclass(frozen=True)
@@ -70,6 +89,9 @@ class Site(Source):
     def warnings(self) -> list[str]:
         return []
 
+    def figures(self) -> dict[str, int]:
+        return {}
+
     def check(self) -> None:
         self.connect(self._common.language)
 
@@ -77,8 +99,11 @@ class Site(Source):
         language = self._common.language or previous.locale
         self.connect(language)
         access = Access(self._common.readers_from)
-        yield from map_ahead(partial(self._event, access), self._selected(previous), _THREADS)
-        yield End(warnings=(*access.warnings, *self.warnings()))
+        omissions = Omissions()
+        yield from map_ahead(
+            partial(self._event, access, omissions, previous), self._selected(previous), _THREADS
+        )
+        yield End(warnings=(*access.warnings, *omissions.warnings, *self.warnings()), figures=self.figures())
 
     def fetch(self, item: Item) -> Capture:
         raise ItemError("is read only as part of a listing; run `kb refresh` again")
@@ -105,18 +130,26 @@ class Site(Source):
             if page.key not in keys:
                 keys.add(page.key)
                 yield page
-        absent = {item.memo for item in previous.items.values() if item.memo} - keys
-        yield from filter(None, map(self.page, sorted(absent)))
+        known = {Memo.of(item).key: item for item in previous.items.values() if item.memo}
+        for key in sorted(known.keys() - keys):
+            try:
+                yield from filter(None, [self.page(key)])
+            except DeniedError:
+                yield Page(key, known[key].id.removesuffix(f"#{key}"), _restricted)
 
-    def _event(self, access: Access, selected: tuple[str, Page]) -> Item | Fetched:
+    def _event(
+        self, access: Access, omissions: Omissions, previous: Previous, selected: tuple[str, Page]
+    ) -> Item | Fetched:
         id, page = selected
         paths = Paths.of(page.path, self.language_folders)
         url = self._common.base_url + quote(unquote(page.path))
-        item = Item(id, url, readers=access.by_path(paths), memo=page.key)
+        item = Item(id, url, readers=access.by_path(paths), memo=Memo(page.key))
         try:
             with one_item():
                 content = page.read()
             readers = access.readers(paths, content.composer)
+        except Withheld as reason:
+            return replace(item, skipped=str(reason), readers=NOBODY)
         except Skip as reason:
             return replace(item, skipped=str(reason))
         except ItemError as cause:
@@ -129,7 +162,27 @@ class Site(Source):
             tags=tuple(dict.fromkeys(content.composer.tags)),
         )
         item = replace(item, revision=digest(content.html, metadata), metadata=metadata, readers=readers)
+        for block, omission in content.composer.omitted.items():
+            was_included = _was_included(block, previous.items.get(id), item)
+            if omission == Omission.REFUSED and was_included:
+                # The field that names the block's readers is unread, so the page must not gain any.
+                kept = readers and readers & (previous.items[id].readers or NOBODY)
+                return replace(item, readers=kept, failed=f"has the block {block}, which {omission}")
+            if omission != Omission.PROTECTED or was_included:  # What a visitor never saw is no news.
+                omissions.add(id, block, omission)
+        item = replace(item, memo=Memo(page.key, content.composer.included))
         return Fetched(item, Capture(content.html.encode(), HTML_FRAGMENT))
+
+
+def _was_included(block: str, stored: Item | None, item: Item) -> bool:
+    if stored is None or stored.skipped or stored.revision is None:
+        return False
+    blocks = Memo.of(stored).blocks
+    return stored.revision != item.revision if blocks is None else block in blocks
+
+
+def _restricted() -> Content:
+    raise Withheld("restricted in the CMS")
 
 
 def is_kindred(one: str, other: str) -> bool:

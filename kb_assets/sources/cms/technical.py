@@ -25,6 +25,8 @@ _NEVER_TEXT = re.compile(
 # One word in any case, or what a `class` or `style` attribute holds.
 _TOKENS = re.compile(r"[!-~]+|(?=.*[-_:\d])[a-z\d\s_:;#%./\[\]()-]+")
 _PROSE = re.compile(r"(?:(?<!\S)[a-z]+\s+){3}|\d\s+[a-z]+(?!\S)")
+_SECRET = re.compile(r"(?:password|passwd|pwd|secret|token|(?:api|secret|private|access|licen[cs]e)key)$")
+_NOTES = re.compile(r"^(?:internal|editors?|editorial|admin|private|staff).*(?:notes?|comments?|remarks?)$")
 _SYNTAX = re.compile(r"[{};<]")
 
 
@@ -36,6 +38,15 @@ def words_of(name: str) -> tuple[str, ...]:
 
 def is_setting(name: str) -> bool:
     return words_of(name)[-1] in _SETTINGS
+
+
+def is_confidential(name: str, value: object) -> bool:
+    """Whether a field holds a credential, or notes that editors keep for each other. No site displays those."""
+    key = "".join(words_of(name))
+    if _NOTES.search(key) or key.endswith("connectionstring"):
+        return True
+    # `forgotPassword` may well hold a sentence of help.
+    return bool(_SECRET.search(key)) and isinstance(value, str) and len(value.split()) == 1
 
 
 def is_technical(name: str, value: str) -> bool:

@@ -7,8 +7,10 @@ from html import escape
 from typing import Any
 
 from kb_assets.model.errors import ItemError
+from kb_assets.sources.cms.blocks import Omission, RestrictedError
+from kb_assets.sources.cms.client import DeniedError
 from kb_assets.sources.cms.settings import CmsSettings
-from kb_assets.sources.cms.technical import is_heading, is_technical, words_of
+from kb_assets.sources.cms.technical import is_confidential, is_heading, is_technical, words_of
 from kb_assets.sources.fields import enclosed, is_html, names_in, paragraphs, plain_key
 
 Fields = Mapping[str, Any]
@@ -21,7 +23,7 @@ _TAGS = ("tags", "sxatags", "category", "categories")
 _LONGEST_HEADING = 200
 _MIDNIGHT = re.compile(r"(?<=^\d{4}-\d\d-\d\d)T00:00:00(?:\.0+)?Z?$")
 _OF_A_LINK = frozenset(
-    {"href", "url", "text", "title", "target", "class", "anchor", "querystring", "linktype"}
+    {"href", "url", "text", "title", "target", "class", "anchor", "querystring", "linktype", "contentlink"}
 )
 
 
@@ -35,6 +37,9 @@ class Composer(ABC):
         """From the field that names the page's readers. None if it has no such field."""
         self.block_groups: list[tuple[str, ...]] = []
         """From that field of each block that fills it in."""
+        self.included: list[str] = []
+        """The keys of the shared blocks that are in the page."""
+        self.omitted: dict[str, Omission] = {}
         field = settings.readers_from and settings.readers_from.field
         self._readers_key = field and plain_key(field)
         self._skipped = set(map(plain_key, settings.skip_fields))
@@ -89,7 +94,17 @@ class Composer(ABC):
         if len(self._shared) >= MAX_SHARED_BLOCKS:
             raise ItemError(f"refers to more than {MAX_SHARED_BLOCKS:,} blocks; split it, or exclude it")
         self._shared.add(key)
-        return self.block(load() or {})
+        try:
+            fields = load()
+        except DeniedError as denial:
+            self.omitted[key] = Omission.PROTECTED if denial.status == 401 else Omission.REFUSED
+            return ""
+        except RestrictedError:
+            self.omitted[key] = Omission.NARROWER
+            return ""
+        if fields:
+            self.included.append(key)
+        return self.block(fields or {})
 
     def value(self, name: str, value: Any) -> str:
         if isinstance(value, dict):
@@ -129,7 +144,9 @@ class Composer(ABC):
         if key == self._readers_key:
             self.block_groups += filter(None, [names_in(self.bare(value))])
             return ""
-        return "" if key in self._skipped else self.value(name, value)
+        if key in self._skipped or (key not in self._kept and is_confidential(name, self.bare(value))):
+            return ""
+        return self.value(name, value)
 
     def _is_text(self, name: str, text: str) -> bool:
         text = text.strip()

@@ -197,3 +197,111 @@ def test_a_page_that_nothing_gives_readers_has_none(cms, harness):
         True,
     )
     assert "everyone" not in synced.text
+
+
+def refreshed(project, source):
+    project.configure({"site": source}, embedder={"type": "hashing"})
+    return project.refresh()
+
+
+def test_pages_whose_block_is_refused_fail_and_keep_their_text(cms, project):
+    notice = cms.block("notice", text="Unplug it first.")
+    cms.put("repair", text="Open the case.", area=Area([notice.id]))
+    refreshed(project, section(cms))
+    notice.forbidden = True
+    cms.put("cleaning", text="Wipe the lens.", area=Area([notice.id]))
+    for _ in range(2):
+        assert project.refresh()["documents"]["failed"] == 1
+        assert (project.text().count("Unplug it first."), "Wipe the lens." in project.text()) == (1, True)
+
+
+def test_a_block_that_comes_to_need_a_sign_in_leaves_its_pages_with_a_warning(cms, harness):
+    notice = cms.block("notice", text="For staff from now on.")
+    cms.put("repair", text="Open the case.", area=Area([notice.id]))
+    harness.configure(section(cms)).sync()
+    notice.restricted = True
+    synced = harness.sync()
+    assert not synced.holding("For staff")
+    assert synced.warnings == [
+        f"The content {notice.id} is left out of /en/repair/, because it needs a sign-in."
+    ]
+
+
+def test_a_restricted_block_is_not_part_of_a_page_with_wider_readers(cms, project):
+    bands = cms.block("bands", text="Band four earns ninety.")
+    bands.restricted = True
+    cms.put(
+        "jobs", text="We are hiring.", area=Area([bands.id, cms.block("perks", text="Lunch is free.").id])
+    )
+    rules = [{"path": "**", "groups": "everyone"}]
+    refreshed(project, section(cms, **CLIENT | {"groups": ["everyone"]}, readers_from={"rules": rules}))
+    assert ("Lunch is free." in project.text(), "Band four" in project.text()) == (True, False)
+
+
+def test_a_restricted_page_has_its_restricted_block_if_both_are_known_to_share_readers(cms, harness):
+    bands = cms.block("bands", text="Band four earns ninety.")
+    pay = cms.put("pay", text="Pay is monthly.", area=Area([bands.id]))
+    cms.put("jobs", text="We are hiring.", area=Area([bands.id]))
+    bands.restricted = pay.restricted = True
+    assert harness.configure(section(cms, **CLIENT)).sync().holding("Band four") == ["/en/pay/"]
+    ruled = section(cms, **CLIENT, readers_from={"rules": [{"path": "**", "groups": "staff"}]})
+    synced = harness.configure(ruled).sync()
+    assert not synced.holding("Band four")
+    assert "`restricted_blocks: inherit`" in synced.warnings[0]
+    assert len(harness.configure(ruled | {"restricted_blocks": "inherit"}).sync().holding("Band four")) == 2
+
+
+def test_a_page_that_becomes_restricted_does_not_return_with_a_rollback(cms, project):
+    pay = cms.put("pay", text="Band four earns ninety.")
+    refreshed(project, section(cms))
+    pay.restricted = True
+    cms.put("jobs", text="We are hiring.")
+    project.refresh()
+    assert project.kb("rollback").code == 0
+    assert "/en/pay/" not in project.found("Band four earns ninety")
+
+
+def test_a_headless_site_with_no_numeric_ids_is_read_by_its_guids(cms, project):
+    cms.numeric_ids = False
+    inner = cms.block("inner", text="Two levels down.")
+    parent = cms.put("guide", area=Area([cms.block("outer", area=Area([inner.id])).id]))
+    cms.put("step", parent.id, text="The first step.")
+    refreshed(project, section(cms))
+    assert project.items() == {"/en/", "/en/guide/", "/en/guide/step/"}
+    assert "Two levels down." in project.text()
+
+
+@pytest.mark.parametrize("flattened", [True, False])
+def test_lists_of_links_and_structured_rich_text_keep_their_text(cms, harness, flattened):
+    def node(kind, *inner, **more):
+        return {"type": kind, "children": [{"text": e} if isinstance(e, str) else e for e in inner], **more}
+
+    cms.flattened = flattened
+    tree = node(
+        "richText",
+        node("heading-two", "Steps"),
+        node(
+            "paragraph",
+            "If a < b, ",
+            {"text": "stop", "bold": True},
+            " and ",
+            node("link", "ask", url="/ask"),
+            ".",
+        ),
+        node("numbered-list", node("list-item", "Unplug")),
+    )
+    link = {"href": "/en/", "text": "Back to the start", "contentLink": {"id": START, "workId": 0}}
+    cms.put(
+        "guide",
+        body=tree,
+        more={"html": "<p>Once.</p>", "structure": node("richText", "Once.")},
+        links=[link],
+    )
+    assert harness.configure(section(cms)).sync().markdown("/en/guide/").strip().split("\n\n") == [
+        "# guide",
+        "## Steps",
+        "If a < b, **stop** and [ask](https://help.example/ask).",
+        "1. Unplug",
+        "Once.",
+        "[Back to the start](https://help.example/en/)",
+    ]

@@ -181,6 +181,44 @@ def test_a_member_reads_protected_items_but_never_for_everyone(cms, harness):
         harness.configure(member(cms, groups="everyone")).sync()
 
 
+def test_settings_credentials_and_editors_notes_are_not_indexed(cms, project):
+    cms.put("/settings/", sender="Mail goes out through relay nine.").content_type = "siteSettings"
+    cms.put("/contact/", smtpPassword="Tr0ub4dor-3", editorNotes="Legal has doubts.", text="Write to us.")
+    cms.put("/reset/", forgotPassword="Ask the desk for a new one.")
+    project.configure({"site": section(cms)}, embedder={"type": "hashing"})
+    assert project.refresh().counts() == {"added": 3, "skipped": 1}
+    words = ["relay nine", "Tr0ub4dor", "Legal", "Write to us", "Ask the desk"]
+    assert [each for each in words if each in project.text()] == ["Write to us", "Ask the desk"]
+
+
+def test_page_types_say_what_is_a_page_and_each_type_is_counted(cms, harness):
+    cms.put("/privacy/", text="Choose your cookies.").content_type = "privacySettings"
+    cms.put("/ada/", text="An author's record.").content_type = "author"
+    synced = harness.configure(section(cms, page_types=["page", "PrivacySettings"])).sync()
+    assert set(synced.documents) == {"/", "/privacy/"}
+    assert synced.skipped == {"/ada/": "of the type author, which is not among the `page_types`"}
+    assert [synced.listing.figures[f"of type {name}"] for name in ("page", "author")] == [1, 1]
+
+
+def test_pages_whose_shared_item_is_refused_fail_and_keep_their_text(cms, project):
+    cms.put("/", "snippets")
+    tax = cms.put("/tax/", "snippets", text="Prices include tax.")
+    cms.put("/prices/", text="Plans.", small_print=tax.picked)
+    project.configure({"site": section(cms, shared_roots="snippets")}, embedder={"type": "hashing"})
+    project.refresh()
+    tax.forbidden = True
+    assert project.refresh()["documents"]["failed"] == 1
+    assert "Prices include tax." in project.text()
+
+
+def test_a_protected_item_is_not_part_of_a_public_page_that_picks_it(cms, harness):
+    cms.put("/", "snippets")
+    code = cms.put("/code/", "snippets", text="Members get a third off.")
+    code.protected = True
+    cms.put("/prices/", text="Plans.", offer=code.picked)
+    assert not harness.configure(member(cms, shared_roots="snippets")).sync().holding("a third off")
+
+
 def test_the_stand_in_has_the_shapes_of_the_vendors_schema(cms, spec):
     schemas = spec("umbraco/delivery-v1-typed-swagger.json")["components"]["schemas"]
 

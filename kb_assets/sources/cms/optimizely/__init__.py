@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from kb_assets.model.errors import Skip, SourceError
-from kb_assets.sources.cms.client import Client
+from kb_assets.sources.cms.blocks import Blocks
+from kb_assets.sources.cms.client import Client, DeniedError
 from kb_assets.sources.cms.optimizely.properties import Head, Language, Link, Properties, head_of, own
 from kb_assets.sources.cms.settings import OptimizelySettings
 from kb_assets.sources.cms.site import (
@@ -55,6 +56,7 @@ class Optimizely(Site):
         self._settings = settings
         self._client = Client(api, settings, "/connect/token", scope="epi_content_delivery")
         self._block = lru_cache(maxsize=2048)(self._find)
+        self._blocks = Blocks(self._client, settings, "/v3.0/content/{}".format)
 
     def connect(self, language: str | None) -> None:
         sites, wanted = self._client.get("/v3.0/site", shape=list[_Site]), self._settings.site
@@ -96,7 +98,10 @@ class Optimizely(Site):
         if (content := self._find(key)) is None:
             return None
         above = self._client.find(f"/v3.0/content/{key}/ancestors", shape=list[dict[str, Any]]) or ()
-        is_inside = any(head_of(each).content_link.key in self._roots for each in above)
+        links = [head_of(each).content_link for each in above]
+        is_inside = any(
+            root.lower() in (link.key.lower(), link.guid) for link in links for root in self._roots
+        )
         return self._as_page(content) if is_inside else None
 
     def _children(self, parent: str) -> dict[str, Fields | None]:
@@ -108,8 +113,14 @@ class Optimizely(Site):
             for head, _ in self._listed(parent, self._master, {"select": "name"}):
                 if (key := head.content_link.key) not in children:
                     exists = any(each.name == self._language for each in head.existing_languages or ())
-                    children[key] = self._find(key) if exists else None
+                    children[key] = self._translation(key) if exists else None
         return children
+
+    def _translation(self, key: str) -> Fields | None:
+        try:
+            return self._find(key)
+        except DeniedError:
+            return None
 
     def _listed(self, key: str, language: str, query: Query) -> Iterator[tuple[Head, Fields]]:
         """The children that are pages."""
@@ -160,7 +171,7 @@ class Optimizely(Site):
             raise Skip(UNPUBLISHED)
         if not is_kindred(language, self._language):
             raise Skip(UNTRANSLATED)
-        composer = Properties(self._settings, self._block)
+        composer = Properties(self._settings, self._block, partial(self._blocks.check, head.content_link.key))
         return Content(head.name, composer.page(own(content)), composer, language, head.saved)
 
 

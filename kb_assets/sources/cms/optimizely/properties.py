@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from kb_assets.model.errors import SourceError
+from kb_assets.sources.cms.optimizely.rich_text import html_of
 from kb_assets.sources.cms.settings import CmsSettings
 from kb_assets.sources.cms.text import Composer, Fields
 from kb_assets.sources.fields import enclosed
@@ -18,16 +19,24 @@ _BUILT_IN = frozenset(
     created startPublish stopPublish saved status propertyDataType""".split()  # noqa: SIM905
 )
 # What rich text holds in place of a block that the server has no view for.
-_EMBEDDED = re.compile(r'<div\s[^<>]*\bdata-contentlink="(\w+)"[^<>]*>\s*(?:\{\}\s*)?</div>')
+_EMBEDDED = re.compile(r'<div\s[^<>]*\bdata-contentlink="([\w-]+)"[^<>]*>\s*(?:\{\}\s*)?</div>')
 
 
 class Link(Struct, rename="camel"):
     id: int | None = None
+    guid_value: str | None = None
     provider_name: str | None = None
 
     @property
     def key(self) -> str:
-        return f"{self.id}__{self.provider_name}" if self.provider_name else str(self.id)
+        """What the API finds it by. A site that is set up to be headless gives no numbers. Empty for no link."""
+        if self.id:
+            return f"{self.id}__{self.provider_name}" if self.provider_name else str(self.id)
+        return self.guid if self.guid.strip("0-") else ""
+
+    @property
+    def guid(self) -> str:
+        return (self.guid_value or "").lower()
 
 
 class Language(Struct, rename="camel"):
@@ -72,8 +81,15 @@ def own(content: Fields) -> Fields:
 
 
 class Properties(Composer):
-    def __init__(self, settings: CmsSettings, load: Callable[[str], Fields | None]) -> None:
+    def __init__(
+        self,
+        settings: CmsSettings,
+        load: Callable[[str], Fields | None],
+        check: Callable[[str, dict[str, Any]], None],
+    ) -> None:
+        """`check` is given a block's key and values, and raises `RestrictedError` if it may not be in this page."""
         super().__init__(settings)
+        self._check = check
         self._load = load
         self._expanded: dict[str, Fields] = {}
 
@@ -89,11 +105,18 @@ class Properties(Composer):
             return self._wrapped(name, value)
         if isinstance(inline := value.get("inlineBlock"), dict):
             return self.block(own(inline))
+        if (html := html_of(value)) is not None:
+            return self._with_embedded(enclosed(html))
+        if (
+            "href" in value and "text" in value
+        ):  # In a list of links, which also names the content it leads to.
+            return self.other(value)
         if "contentLink" in value and "contentType" not in value:  # An entry of a content area.
             return self.value(name, value["contentLink"])
         if "guidValue" in value or "workId" in value:
             self._note(value.get("expanded"))
-            return self._linked(head_of({"contentLink": value}).content_link.key) if value.get("id") else ""
+            key = head_of({"contentLink": value}).content_link.key
+            return self._linked(key) if key else ""
         return (
             self.block(own(value))
             if value.keys() & {"contentType", "propertyDataType"}
@@ -122,6 +145,9 @@ class Properties(Composer):
                 return None
             # A page is a document of its own, with readers of its own.
             head = head_of(content)
-            return own(content) if "Block" in head.content_type and head.is_published else None
+            if "Block" not in head.content_type or not head.is_published:
+                return None
+            self._check(key, {name: self.bare(value) for name, value in own(content).items()})
+            return own(content)
 
         return self.shared(key, load)

@@ -1,6 +1,7 @@
 """Umbraco, through its Content Delivery API v2."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache, partial
@@ -10,11 +11,13 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from kb_assets.model.errors import Skip, SourceError
-from kb_assets.sources.cms.client import Client
+from kb_assets.sources.cms.blocks import Blocks
+from kb_assets.sources.cms.client import Client, DeniedError
 from kb_assets.sources.cms.settings import UmbracoSettings
-from kb_assets.sources.cms.site import UNTRANSLATED, Content, Page, Site, choose_language
+from kb_assets.sources.cms.site import UNTRANSLATED, Content, Page, Site, Withheld, choose_language
 from kb_assets.sources.cms.text import Fields
 from kb_assets.sources.cms.umbraco.properties import Properties
+from kb_assets.sources.cms.umbraco.types import holds_settings, is_page
 from kb_assets.support.api import Api
 
 _PER_PAGE = 100
@@ -35,6 +38,7 @@ class _Route(Struct, rename="camel"):
 class _Item(Struct, rename="camel"):
     id: str
     route: _Route
+    content_type: str = ""
     name: str | None = None
     update_date: datetime | None = None
     cultures: dict[str, _Route] = {}
@@ -61,6 +65,9 @@ class Umbraco(Site):
         self._client = Client(api, settings, "/v1/security/member/token", **member)
         self._shared = lru_cache(maxsize=2048)(self._find)
         self._other_roots: set[str] = set()
+        self._blocks = Blocks(self._client, settings, _path_of)
+        self._types: dict[str, str] = {}
+        """Each item's content type, by id."""
 
     def connect(self, language: str | None) -> None:
         headers = self._client.headers
@@ -103,10 +110,16 @@ class Umbraco(Site):
             for root in sorted(self._other_roots)
         ]
 
+    def figures(self) -> dict[str, int]:
+        return {f"of type {name}": count for name, count in sorted(Counter(self._types.values()).items())}
+
     def _find_root(self) -> _Item | None:
         wanted = self._settings.start_item
         self._client.headers.update({"Start-Item": wanted} if wanted else {})
-        root = self._client.find("/v2/content/item/", shape=_Item)
+        try:
+            root = self._client.find("/v2/content/item/", shape=_Item)
+        except DeniedError:
+            return None
         # An unknown start item is ignored, and another site answers.
         return root if root and (wanted is None or _is_named(root.route.start_item, wanted)) else None
 
@@ -124,21 +137,26 @@ class Umbraco(Site):
         return listing.items, (skip, listing.total) if skip < listing.total else None
 
     def _find(self, id: str) -> _Item | None:
-        return self._client.find(f"/v2/content/item/{quote(id, safe='')}", _EXPANDED, shape=_Item)
+        return self._client.find(_path_of(id), _EXPANDED, shape=_Item)
 
     def _as_page(self, item: _Item) -> Page | None:
         is_here = item.route.start_item.id == self._root.id and item.route.path.startswith("/")
-        return Page(item.id, item.route.path, partial(self._read, item)) if is_here else None
+        if not is_here:
+            return None
+        self._types[item.id] = item.content_type
+        return Page(item.id, item.route.path, partial(self._read, item))
 
     def _read(self, item: _Item) -> Content:
+        if not is_page(item.content_type, self._settings.page_types):
+            raise Withheld(f"of the type {item.content_type}, which is not among the `page_types`")
         if self._culture and item.cultures and self._culture.lower() not in map(str.lower, item.cultures):
             raise Skip(UNTRANSLATED)
-        composer = Properties(self._settings, self._root.path, self._picked)
+        composer = Properties(self._settings, self._root.path, partial(self._picked, item))
         return Content(
             item.name or "", composer.page(item.properties), composer, self._culture, item.update_date
         )
 
-    def _picked(self, picked: Fields) -> Fields | None:
+    def _picked(self, page: _Item, picked: Fields) -> Fields | None:
         """An item of this site is a document of its own, and another site's may be for other readers."""
         given = picked["route"].get("startItem") or {}
         root = _StartItem(str(given.get("id")), str(given.get("path")))
@@ -148,7 +166,14 @@ class Umbraco(Site):
             self._other_roots.add(root.path)
             return None
         item = self._shared(str(picked["id"]))
-        return item.properties if item else None
+        if item is None or holds_settings(item.content_type):
+            return None
+        self._blocks.check(page.id, item.id, item.properties)
+        return item.properties
+
+
+def _path_of(id: str) -> str:
+    return f"/v2/content/item/{quote(id, safe='')}"
 
 
 def _is_named(root: _StartItem, name: str) -> bool:
