@@ -10,6 +10,7 @@ from kb_assets.model.chunks import ChunkSet
 from kb_assets.model.inferences import Inference
 from kb_assets.model.items import Item
 from kb_assets.model.snapshots import CaptureRef, Record, document_id
+from kb_assets.scope.rules import OTHER_VERSION
 from kb_assets.stages.context import Context
 from kb_assets.stages.locating import locate, locate_by_ending
 from kb_assets.stages.slots import servable
@@ -67,7 +68,6 @@ def _explain(context: Context, source: str, item: Item) -> Explanation:
     ]
     found.duplicate_of = next((m.url for m in members.values() if (source, item.url) in m.copies), None)
     logged = standing(ledger, context.edition)
-    found.inferred = _inferred_of(source, item, inferences(logged))
     for _, _, receipt in logged:
         if receipt.changes and receipt.source in (source, None):
             key = item.id if receipt.source else f"{source}: {item.id}"
@@ -81,19 +81,23 @@ def _explain(context: Context, source: str, item: Item) -> Explanation:
         served = store.entries(live.build.snapshots[source])[item.id]
         found.capture, found.captured_at = served.capture, served.captured_at
     if member:
-        if not member.versions:  # Such as a blog beside the version folders.
-            found.inferred = [each for each in found.inferred if each.kind != "version"]
         chunk_set = ledger.results.payload(member.chunk_set).read(ChunkSet)
         found.readers = [list(groups) for groups in member.readers.conditions or [member.readers.group_ids]]
         found.strategy = f"{chunk_set.strategy} ({chunk_set.reason})"
         found.chunks = [ChunkLine(chunk.kind, chunk.section_path, chunk.tokens) for chunk in chunk_set.chunks]
+    is_versioned = bool(member and member.versions) or found.skipped == OTHER_VERSION
+    found.inferred = _inferred_of(source, item, inferences(logged), is_versioned=is_versioned)
     found.reason = _reason(found, record, member)
     return found
 
 
-def _inferred_of(source: str, item: Item, inferred: list[Inference]) -> list[Inference]:
+def _inferred_of(
+    source: str, item: Item, inferred: list[Inference], *, is_versioned: bool
+) -> list[Inference]:
     own = [each for each in inferred if each.source == source]
     folders = [each for each in own if each.kind == "version" and f"{item.url}/".startswith(each.folder)]
+    if not is_versioned:  # A blog beside the version folders is not of the version that lies there too.
+        folders = [each for each in folders if each.folder.lower().endswith(f"/{each.name}/")]
     version = sorted(folders, key=lambda each: len(each.folder))[-1:]
     return [*version, *(each.without_items() for each in own if item.id in each.items)]
 

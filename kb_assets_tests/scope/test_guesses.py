@@ -3,7 +3,7 @@
 import pytest
 
 from kb_assets_tests.project import FILES
-from kb_assets_tests.scope.corpora import FRENCH, article, html, prose
+from kb_assets_tests.scope.corpora import FRENCH, article, html, prose, trees
 from kb_assets_tests.standins.site import Site
 
 HASHING = {"type": "hashing"}
@@ -93,6 +93,18 @@ def test_explain_says_why_a_page_is_out_of_default_search_and_how_to_find_it(fol
     assert "`--version v1` finds it" in shown
     assert "inferred version v1 in" in shown
     assert folders.kb("explain", "--json", "floor/1/wifi.md")["inferred"] == []
+
+
+def test_explain_gives_a_version_to_a_merged_page_and_none_to_a_blog_beside_the_versions(project):
+    blog = dict.fromkeys(("blog/news.md", "blog/old/news.md"), article("news"))
+    project.write_all("docs", trees("", "v1/") | blog)
+    project.configure(embedder=HASHING)
+    project.refresh()
+    versions = [
+        [each["name"] for each in project.kb("explain", "--json", f"docs/{path}")["inferred"]]
+        for path in ("login.md", "v1/login.md", *blog)
+    ]
+    assert versions == [["latest"], ["v1"], [], []]
 
 
 def test_kb_yaml_declares_versions_for_its_own_source_only(project):
