@@ -12,6 +12,7 @@ from kb_assets.model.errors import KbError
 
 if TYPE_CHECKING:
     from kb_assets.config import Project
+    from kb_assets.model.operations import Purge
     from kb_assets.stages.context import Context
 
 
@@ -28,28 +29,45 @@ def purge(target: str, lift: bool, reason: str, kb: str | None, edition: str | N
     narrow_first()
     with all_opened(project := load()) as contexts:
         chosen, signed = set(map(str, project.editions(kb, edition))), signature(reason)
-        within = [context for context in contexts if str(context.edition) in chosen]
-        record = (
-            purging.lift(contexts, target, signed)
-            if lift
-            else purging.purge(contexts, within, target, signed)
-        )
-        left = (
-            [] if lift else purging.out_of_reach(contexts[0], set(map(str, project.editions())), record.urls)
-        )
-        for url in sorted(record.urls):
-            say(f"{'No longer purged' if lift else 'Purged'}: {url}", err=as_json)
-        published = lift or all([republish(context) for context in contexts])  # noqa: C419 (every one, even after a failure)
-        if not lift:
-            _collect(project, contexts, retention=False)
+        if lift:
+            urls = sorted(purging.lift(contexts, target, signed).urls)
+            for url in urls:
+                say(f"No longer purged: {url}", err=as_json)
+            if as_json:
+                emit({"lifted": urls})
+        else:
+            within = [context for context in contexts if str(context.edition) in chosen]
+            _erase(project, contexts, purging.purge(contexts, within, target, signed), as_json)
+
+
+def _erase(project: "Project", contexts: list["Context"], record: "Purge", as_json: bool) -> None:
+    """Finish a purge that has left the live indexes, and check that nothing of it is left."""
+    from kb_assets.stages.purged_text import find_leftovers, purged_sentences
+    from kb_assets.stages.purging import corpora_of, out_of_reach
+
+    ledger = contexts[0].ledger
+    sentences = purged_sentences(ledger, corpora_of(contexts), record)
+    editions = out_of_reach(contexts[0], set(map(str, project.editions())), record.urls)
+    for url in sorted(record.urls):
+        say(f"Purged: {url}", err=as_json)
+    published = [republish(context) for context in contexts]
+    _collect(project, contexts, retention=False)
+    left = find_leftovers(ledger, corpora_of(contexts), sentences, project.state)
+    for url in left.documents:
+        say(f"Some of its passages are also in {url}. Edit or purge that too.", colour="yellow", err=as_json)
     if as_json:
-        emit({"lifted" if lift else "purged": sorted(record.urls)})
-    if left:
+        emit({"purged": sorted(record.urls), "alsoIn": left.documents})
+    if editions:
         raise KbError(
-            f"It is still stored for {', '.join(left)}, which kb.yaml no longer declares. Declare that again, and run "
-            "this once more."
+            f"It is still stored for {', '.join(editions)}, which kb.yaml no longer declares. Declare that again, "
+            "and run this once more."
         )
-    raise SystemExit(0 if published else 1)
+    if left.files:
+        raise KbError(
+            f"It is no longer served, but some of its text is still in {', '.join(map(str, left.files))}. "
+            "Delete .kb/dagster or .kb/index if they are in there; the next refresh makes both again."
+        )
+    raise SystemExit(0 if all(published) else 1)
 
 
 @click.command()

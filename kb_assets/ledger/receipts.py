@@ -1,14 +1,15 @@
 """What each run, and each operator, did to an edition."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from msgspec.structs import replace
-from sqlalchemy import Select, delete, func, insert, select
+from sqlalchemy import Select, delete, func, insert, select, update
 
 from kb_assets.ledger import tables
 from kb_assets.ledger.database import Database
+from kb_assets.model.operations import PURGED
 from kb_assets.model.receipts import Receipt
 
 _ROW = tables.receipts.c
@@ -55,6 +56,19 @@ class ReceiptStore:
         old = delete(tables.receipts).filter_by(edition=self._edition).where(_ROW.at < moment.timestamp())
         with self._database.writing() as connection:
             connection.execute(old.where(_ROW.id.not_in(self._last_ids())))
+
+    def forget_causes(self, source: str, items: Collection[str]) -> None:
+        """For a purge, since the cause of a failure may quote the document."""
+        failures = select(_ROW.id, _ROW.receipt).filter_by(edition=self._edition)
+        with self._database.writing() as connection:
+            rows = connection.execute(failures.where(_ROW.asset.startswith(f"{source}_", autoescape=True)))
+            cleared = {
+                id: new
+                for id, receipt in rows
+                if receipt.source == source and (new := receipt.without_causes(items, PURGED)) != receipt
+            }
+            for id, receipt in cleared.items():
+                connection.execute(update(tables.receipts).filter_by(id=id).values(receipt=receipt))
 
     def _last_ids(self) -> Select[int]:
         return select(func.max(_ROW.id)).filter_by(edition=self._edition).group_by(_ROW.asset)

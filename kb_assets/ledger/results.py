@@ -1,5 +1,6 @@
 """What the stages computed, keyed by content, so that no work is paid for twice."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
@@ -55,6 +56,15 @@ class ResultStore:
         with self._database.writing(CONTENT, shared=True) as connection:
             upsert(connection, tables.payloads, [{"digest": p.digest, "data": p.data} for p in payloads])
             upsert(connection, tables.results, rows)
+
+    def documents_by_capture(self) -> dict[str, set[str]]:
+        """The digest of each stored document, by the hash of the capture that it was cleaned from."""
+        row, found = tables.results.c, defaultdict(set)
+        query = select(row.input, row.result).where(row.result.startswith('{"document":'))
+        with self._database.reading() as connection:
+            for key, result in connection.execute(query):
+                found[key.partition(":")[0]].add(msgspec.json.decode(result)["document"])
+        return dict(found)
 
     def payload(self, key: str) -> Payload:
         return self.payloads([key])[key]

@@ -38,11 +38,20 @@ class Purge(Struct, frozen=True):
     """As `base/edition/documentId`."""
     hashes: frozenset[str]
     """Of its captures, and the fingerprints of its content."""
+    texts: frozenset[frozenset[str]] = frozenset()
+    """For each version, hashes of the passages that no other document served."""
 
     @classmethod
     def union(cls, purges: "Iterable[Purge]") -> "Purge":
-        parts = [(purge.urls, purge.documents, purge.hashes) for purge in purges]
-        return cls(*(frozenset[str]().union(*(part[n] for part in parts)) for n in range(3)))
+        whole = cls(frozenset(), frozenset(), frozenset())
+        for purge in purges:
+            whole = cls(
+                whole.urls | purge.urls,
+                whole.documents | purge.documents,
+                whole.hashes | purge.hashes,
+                whole.texts | purge.texts,
+            )
+        return whole
 
     def documents_of(self, edition: str) -> set[str]:
         return {key.rpartition("/")[2] for key in self.documents if key.rpartition("/")[0] == edition}

@@ -18,6 +18,7 @@ from kb_assets.model.secrets import redact
 from kb_assets.model.snapshots import Chain, Record, document_id
 from kb_assets.sources.base import Fetched, Kept, Previous, Source
 from kb_assets.stages.context import Context
+from kb_assets.support.own_output import OWN_OUTPUT, is_own_address, is_own_content
 
 LEFT = "no longer in the source"
 
@@ -54,6 +55,8 @@ class Capturer:
             self._refuse_purged(item)
             if item.skipped:
                 return Record(item)
+            if is_own_address(item.url):
+                raise Skip(OWN_OUTPUT)
             if self.config.restricted == "skip" and allowed not in (PUBLIC, NOBODY):
                 raise Skip("restricted, and the audience is external")
             if isinstance(event, Kept):
@@ -72,6 +75,8 @@ class Capturer:
                 return Record(item, old.capture, old.captured_at, allowed)
             capture = event.capture if isinstance(event, Fetched) else self._fetch(item)
             self._refuse_purged(item, capture)
+            if is_own_content(capture.data):
+                raise Skip(OWN_OUTPUT)
         except Skip as reason:
             return Record(
                 Item(item.id, item.url, skipped=PURGED)

@@ -1,7 +1,7 @@
 """`_corpus`: cleans what was captured, and decides which items are usable documents."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ from kb_assets.stages.context import Context
 from kb_assets.stages.converting import AWAITS_OCR, convert, convert_unpaid
 from kb_assets.stages.moves import follow_changes
 from kb_assets.stages.overlaps import refuse_overlaps
+from kb_assets.stages.purged_text import without_purged
 from kb_assets.stages.purging import note_copy
 from kb_assets.stages.recipes import for_cleaning
 from kb_assets.stages.removals import find_removals
@@ -99,14 +100,14 @@ class CorpusStage(ShardedStage[Shard]):
         keys = self._keys(_tasks(records), decided)
         results = self._results(keys.values())
         accepted = store.entries(store.chain.accepted)
-        purged = Purge.union(self.ledger.purges.all().values()).hashes
+        purged = Purge.union(self.ledger.purges.all().values())
         entries, skipped, failed = {}, {}, {}
         for id, record in records.items():
             cleaned = results.get(keys[id]) if id in keys else None
             cause = record.item.failed or (done.failures.get(keys[id][1]) if id in keys else None)
             if id in keys and not cleaned and not cause:
                 raise StoreError("A result was collected while this run needed it. Run `kb refresh` again.")
-            if cleaned and record.capture and cleaned.fingerprint in purged:
+            if cleaned and record.capture and cleaned.fingerprint in purged.hashes:
                 skipped[id] = PURGED
                 note_copy(self.ledger, cleaned.fingerprint, record.capture.sha256)
             elif cause:
@@ -115,6 +116,13 @@ class CorpusStage(ShardedStage[Shard]):
                 skipped[id] = reason
             if id not in skipped and (entry := _entry(record, cleaned, accepted.get(id))):
                 entries[id] = entry
+        cut = without_purged(self.ledger, entries, purged)
+        for id, rest in cut.items():
+            if rest.skipped:
+                del entries[id]
+                skipped[id] = rest.skipped
+            else:
+                entries[id] = replace(entries[id], cleaned=rest)
         scoped = narrow(self.ledger, self.source, entries, records)
         entries, skipped = scoped.entries, skipped | scoped.skipped
         failed = {id: cause for id, cause in failed.items() if id not in skipped}
@@ -144,7 +152,7 @@ class CorpusStage(ShardedStage[Shard]):
                 "unread pictures": sum(entry.cleaned.unread_pictures for entry in entries.values()),
                 **{name: done.figures[name] for name in ("ocr pages", "unread pages") if done.figures[name]},
             },
-            note="" if as_listed else "From the accepted captures, without a new listing.",
+            note=_note(as_listed, cut.keys()),
             inferred=scoped.inferred,
         )
         receipt.preview, receipt.quotes = previews.of_corpus(self.ledger, self.source.name, entries, snapshot)
@@ -251,6 +259,13 @@ def _withdraw_own_output(
         withdraw_versions(
             context, source, {entry.version: NOBODY for entry in stored if entry.item.id in ours}
         )
+
+
+def _note(as_listed: bool, cut: Collection[str]) -> str:
+    notes = [] if as_listed else ["From the accepted captures, without a new listing."]
+    if cut:
+        notes.append(f"Purged text was left out of: {', '.join(sorted(cut))}.")
+    return " ".join(notes)
 
 
 def _compared(entries: Mapping[str, Entry]) -> dict[str, object]:

@@ -18,10 +18,7 @@ from kb_assets.stages.context import Context
 from kb_assets.stages.corpora import Corpus, all_corpora
 from kb_assets.stages.siblings import withdrawing_from
 from kb_assets.stages.withdrawals import withdraw_versions
-from kb_assets.support.passages import is_most_of, passages_of, size_of
-
-_SENTENCE = 5
-"""The words that it takes for one passage to show a move. Two documents can share a shorter one by chance."""
+from kb_assets.support.passages import SENTENCE, is_most_of, passages_of, size_of
 
 
 @dataclass(frozen=True)
@@ -113,7 +110,7 @@ def _withdraw_moved(
     for position, passages in moved.items():
         former = formers[position]
         closed, own = passages - still_open[position], former.passages - still_open[position]
-        if is_most_of(closed, own) or (in_part and any(size_of([each]) >= _SENTENCE for each in closed)):
+        if is_most_of(closed, own) or (in_part and any(size_of([each]) >= SENTENCE for each in closed)):
             limits[former.entry.version] = NOBODY
     if limits:
         with withdrawing_from(context, wide.edition) as other:

@@ -16,8 +16,10 @@ from kb_assets.model.receipts import Changes, Receipt
 from kb_assets.model.snapshots import Entry, Record, document_id
 from kb_assets.stages import atoms
 from kb_assets.stages.context import Context
+from kb_assets.stages.corpora import Corpus, all_corpora
 from kb_assets.stages.locating import locate, spelling
-from kb_assets.stages.withdrawals import withdraw_pending
+from kb_assets.stages.purged_text import hashes_of, with_earlier_versions
+from kb_assets.stages.withdrawals import retract_quotes, withdraw_pending, withdraw_versions
 
 
 def purge(
@@ -41,26 +43,52 @@ def purge(
         for context, source in {key[:2] for key in named}
         for known in _present(context, source)
         if (context, source, known.item.id) in named
-        for hash in _hashes(known)
+        for hash in hashes_of(known)
     }
     documents = frozenset(f"{context.edition}/{document_id(source, id)}" for context, source, id in named)
     earlier = contexts[0].ledger.purges.get(key := min(named.values()))
     record = Purge.union(
         filter(None, [earlier, Purge(frozenset(named.values()), documents, frozenset(hashes))])
     )
+    record = _withdraw(contexts, key, record)
+    # Following its text reads every document, so what is known by name has gone first.
+    while (wider := with_earlier_versions(contexts[0].ledger, corpora_of(contexts), record)) != record:
+        record = _withdraw(contexts, key, wider)
     for context in contexts:
-        record = _with_copies(context, record)
-    contexts[0].ledger.purges.put(record, key)
-    for context in contexts:
-        if own := record.documents_of(str(context.edition)):
-            context.ledger.access.bound(PURGES, dict.fromkeys(own, NOBODY))
-            withdraw_pending(context)
+        if record.documents_of(str(context.edition)):
             _log(
                 context,
                 Receipt(
                     "purge", changes=Changes(removed=sorted(record.urls)), note="Purged.", signature=signature
                 ),
             )
+    return record
+
+
+def corpora_of(contexts: Sequence[Context]) -> list[Corpus]:
+    return all_corpora(contexts[0].ledger, contexts[0].edition)
+
+
+def _withdraw(contexts: Sequence[Context], key: str, record: Purge) -> Purge:
+    """Store the purge with its copies, and take them out of every index and release."""
+    for context in contexts:
+        record = _with_copies(context, record)
+    contexts[0].ledger.purges.put(record, key)
+    for context in contexts:
+        documents = record.documents_of(str(context.edition))
+        bounds = context.ledger.access.overlay().bounds
+        if new := [document for document in documents if (PURGES, document) not in bounds]:
+            context.ledger.access.bound(PURGES, dict.fromkeys(new, NOBODY))
+        withdraw_pending(context)
+        for source in context.ledger.sources():
+            versions = [
+                entry.version
+                for entry in context.ledger.chain(source).entries_ever()
+                if hashes_of(entry) & record.hashes
+                and entry.item.readers != NOBODY
+                and document_id(source, entry.item.id) not in documents
+            ]
+            withdraw_versions(context, source, dict.fromkeys(versions, NOBODY))
     return record
 
 
@@ -103,10 +131,12 @@ def erase(context: Context) -> dict[str, set[str]]:
     ledger.purges.update(purges)
     purged = Purge.union(purges.values())
     erased = {source: items for source in ledger.sources() if (items := _erase_from(context, source, purged))}
-    if erased and context.index.standby():
+    owed = ledger.notes("expunge", bool)  # So that a kill cannot leave the text in the index's files.
+    if owed.get() and context.index.standby():
         documents = {document_id(source, item) for source, items in erased.items() for item in items}
         context.index.restrict(dict.fromkeys(documents, ()), live=False)
         context.index.expunge()
+    owed.remove()
     return erased
 
 
@@ -115,22 +145,24 @@ def _erase_from(context: Context, source: str, purged: Purge) -> set[str]:
     store, documents = context.ledger.chain(source), purged.documents_of(str(context.edition))
 
     def is_purged(entry: Entry) -> bool:
-        return document_id(source, entry.item.id) in documents or bool(_hashes(entry) & purged.hashes)
+        return document_id(source, entry.item.id) in documents or bool(hashes_of(entry) & purged.hashes)
 
     entries = list(filter(is_purged, store.entries_ever()))
     listed = [
         r.item for id, r in store.records().items() if r.capture and document_id(source, id) in documents
     ]
-    if entries or listed:
+    items = {entry.item.id for entry in entries} | {item.id for item in listed}
+    if items:
+        context.ledger.notes("expunge", bool).put(True)
+        retract_quotes(context, source, items)
+        context.ledger.receipts.forget_causes(source, items)
         versions = {(source, entry.item.id, entry.captured_at) for entry in entries}
         context.ledger.releases.erase(
             lambda member: (member.source, member.item_id, member.retrieved_at) in versions
         )
-        closed = {(source, document_id(source, entry.item.id)) for entry in entries}
-        context.ledger.quotes.retract(lambda *document: document in closed)
         atoms.forget(context, {entry.cleaned.document for entry in entries})
         store.erase(is_purged, [Record(Item(item.id, item.url, skipped=PURGED)) for item in listed])
-    return {entry.item.id for entry in entries} | {item.id for item in listed}
+    return items
 
 
 def out_of_reach(context: Context, declared: Collection[str], urls: Collection[str]) -> list[str]:
@@ -152,6 +184,7 @@ def _present(context: Context, source: str) -> list[Record | Entry]:
     """What an item is now: as listed, as accepted, and as served."""
     store, live = context.ledger.chain(source), context.ledger.releases.live()
     snapshots = (
+        store.chain.held,
         store.chain.cleaned,
         store.chain.accepted,
         live.build.snapshots.get(source) if live else None,
@@ -160,11 +193,6 @@ def _present(context: Context, source: str) -> list[Record | Entry]:
         *store.records().values(),
         *(entry for each in snapshots for entry in store.entries(each).values()),
     ]
-
-
-def _hashes(known: Record | Entry) -> set[str]:
-    fingerprint = {known.cleaned.fingerprint} if isinstance(known, Entry) else set()
-    return fingerprint | ({known.capture.sha256} if known.capture else set())
 
 
 def _with_copies(context: Context, record: Purge) -> Purge:
@@ -177,7 +205,7 @@ def _with_copies(context: Context, record: Purge) -> Purge:
         present = _present(context, source)
         ids = {known.item.id for known in present}
         former = [entry for entry in context.ledger.chain(source).entries_ever() if entry.item.id not in ids]
-        copies = [k.item for k in (*present, *former) if k.item.url in urls or _hashes(k) & record.hashes]
+        copies = [k.item for k in (*present, *former) if k.item.url in urls or hashes_of(k) & record.hashes]
         urls |= {item.url for item in copies}
         documents |= {f"{context.edition}/{document_id(source, item.id)}" for item in copies}
     return replace(record, urls=urls, documents=frozenset(documents))

@@ -9,13 +9,13 @@ from kb_assets.support.source_code import code_of
 
 
 def for_cleaning(media_type: str, settings: CleaningSettings, template: Template) -> str:
-    return digest(cleaning.recipe(media_type, settings, template), _shared_code())
+    return digest(cleaning.recipe(media_type, settings, template), shared_code())
 
 
 def for_chunking(settings: chunking.ChunkingSettings, tokenizer: Tokenizer) -> str:
-    return digest(chunking.recipe(settings, tokenizer), _shared_code())
+    return digest(chunking.recipe(settings, tokenizer), shared_code())
 
 
-def _shared_code() -> str:
+def shared_code() -> str:
     """Return a digest of what workers run whatever the format: fingerprints, the chunker and its inspection."""
     return code_of(tasks.__name__).digest

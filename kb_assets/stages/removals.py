@@ -22,10 +22,8 @@ from kb_assets.model.snapshots import Entry, Snapshot, document_id
 from kb_assets.stages.context import Context
 from kb_assets.stages.corpora import Corpus
 from kb_assets.stages.scoping import REPEATS
-from kb_assets.support.passages import is_most_of, passages_of
+from kb_assets.support.passages import BOILERPLATE, is_most_of, passages_of
 
-_BOILERPLATE = 10
-"""A passage that more documents than this have is no document's own."""
 _EDITS_IN_MEMORY = 1000
 
 
@@ -134,7 +132,7 @@ class _Comparison:
         had, has = self._count(wanted, before), self._count(wanted, after)
         remaining = []
         for id in lost:
-            own = [passage for passage in passages[id] if had[passage] <= _BOILERPLATE]
+            own = [passage for passage in passages[id] if had[passage] <= BOILERPLATE]
             if not is_most_of((passage for passage in own if 2 * has[passage] >= had[passage]), own):
                 remaining.append(id)
         return remaining

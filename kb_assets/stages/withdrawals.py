@@ -1,6 +1,7 @@
 """Takes access away in an index, at once and past the gates. It never gives any."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from functools import cache
 
 from kb_assets.indexes.base import Slot
 from kb_assets.model.overlay import Overlay, Version
@@ -14,10 +15,25 @@ def withdraw_versions(context: Context, source: str, limits: Mapping[Version, Re
     """Limit who may read these versions of a source's documents, in every release and for good."""
     if limits and not context.is_rehearsal:
         with context.lock("index"):  # So that no build is halfway between reading them and storing them.
-            closed = {(source, document_id(source, item)) for item, _ in limits}
-            context.ledger.quotes.retract(lambda *document: document in closed)
+            retract_quotes(context, source, {item for item, _ in limits})
             context.ledger.access.limit_versions(source, limits)
             withdraw_pending(context)
+
+
+def retract_quotes(context: Context, source: str, items: Collection[str]) -> None:
+    """Mark for deletion the Dagster runs that quote these items.
+
+    A run that quotes a document which is no longer stored goes too: that may be one of them under an earlier name.
+    """
+    closed = {(source, document_id(source, item)) for item in items}
+
+    @cache
+    def stored(name: str) -> set[str]:
+        store = context.ledger.chain(name)
+        ids = {*store.records(), *(entry.item.id for entry in store.entries_ever())}
+        return {document_id(name, id) for id in ids}
+
+    context.ledger.quotes.retract(lambda name, id: (name, id) in closed or id not in stored(name))
 
 
 def withdraw_pending(context: Context) -> bool:

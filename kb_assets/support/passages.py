@@ -8,6 +8,11 @@ from kb_assets.model.render import to_text
 from kb_assets.support.leaves import leaves
 from kb_assets.support.sentences import sentences
 
+SENTENCE = 5
+"""The words that a passage needs to be evidence by itself. Two documents can share a shorter one by chance."""
+BOILERPLATE = 10
+"""A passage that more documents than this have is no document's own."""
+
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]|[^\W_]+")  # Scripts without spaces go by the character.
 
 
@@ -22,9 +27,13 @@ def sentences_of(blocks: Iterable[Block]) -> Iterator[str]:
             yield from (plain(sentence).strip() for sentence in sentences(literal(line)))
 
 
+def passage_of(sentence: str) -> str:
+    """Its bare words, so that letter case, spacing and punctuation make no difference."""
+    return " ".join(words_of(sentence))
+
+
 def passages_of(blocks: Iterable[Block]) -> set[str]:
-    """The sentences as their bare words, so that letter case, spacing and punctuation make no difference."""
-    return {" ".join(words_of(sentence)) for sentence in sentences_of(blocks)} - {""}
+    return set(map(passage_of, sentences_of(blocks))) - {""}
 
 
 def size_of(passages: Iterable[str]) -> int:

@@ -105,11 +105,17 @@ def test_a_schedule_runs_each_edition_even_one_whose_dead_run_was_terminated(pro
             {"support_schedule": "0 3 * * 0", "support_vault_schedule": "0 * * * *"},
         ),
         ({}, {"schedule": "off"}, {"support_schedule": "0 3 * * 0"}),
-        ({"schedule": "weekly"}, {}, {"support_schedule": "0 3 * * 0"}),
+        (
+            {"schedule": "monthly"},
+            {},
+            {"support_schedule": "0 3 1 * *", "support_vault_schedule": "0 3 * * *"},
+        ),
+        ({"schedule": "weekly"}, {"access_expires": "15d"}, {"support_schedule": "0 3 * * 0"}),
+        ({"schedule": "daily"}, {}, {"support_schedule": "0 3 * * *"}),
         ({"schedule": "off"}, {}, {}),
     ],
 )
-def test_a_source_with_permissions_is_refreshed_daily_unless_a_schedule_is_given(
+def test_a_source_with_permissions_is_refreshed_daily_unless_a_schedule_keeps_its_access_confirmed(
     project, on_base, on_source, expected
 ):
     project.configure(

@@ -1,7 +1,9 @@
 """Purges and garbage collection."""
 
 import json
+import os
 import sqlite3
+import time
 import zlib
 from contextlib import closing
 
@@ -136,3 +138,73 @@ def test_a_purge_takes_what_was_named_and_no_namesake_and_says_what_it_cannot_re
     result = project.kb("purge", "https://help.example/faq#q1")
     assert (result.code, "still stored for support/fr" in result.stderr) == (1, True)
     assert project.items() == {"keys.md", "0", "2"}
+
+
+SECRET = "The master password of the vault is zebrafish{}. It opens every door in the building."
+
+
+def test_a_purge_reaches_every_name_that_a_file_has_had(project):
+    project.write_all("docs", manual.markdown(2) | {"first.md": f"# Door\n\n{SECRET.format(1)}"})
+    project.configure(embedder={"type": "hashing"})
+    project.refresh()
+    project.write(
+        "docs/first.md", "# Door\n\nA later text says zebrafish and nothing that the first one did."
+    )
+    project.refresh()
+    (project.root / "docs/first.md").rename(project.root / "docs/second.md")
+    project.refresh()
+    project.remove("docs/second.md")
+    project.write(
+        "docs/third.md", "# Gate\n\nA later text says zebrafish and nothing that the first one did. Hm."
+    )
+    project.refresh()
+    assert project.kb("purge", "docs/third.md", "--json")["alsoIn"] == []
+    assert traces(project, b"zebrafish") == []
+    assert project.kb("rollback", 1).code == 0
+    assert project.items() == {"keys.md", "backups.md"}
+
+
+def test_a_purged_chapter_stays_out_of_its_print_view_which_is_named(project):
+    chapters = {name: f"# {title}\n\n{text}" for name, (title, text) in list(manual.TOPICS.items())[:4]}
+    chapters["door"] = f"# Door\n\n{SECRET.format(1)}"
+    project.write_all("docs", {f"{name}.md": text for name, text in chapters.items()})
+    project.write("docs/print.md", "\n\n".join(["# Book\n\nThis preface is only here.", *chapters.values()]))
+    project.configure(embedder={"type": "hashing"})
+    project.refresh()
+    assert project.text().count("zebrafish") == 1
+    assert [url.rpartition("/")[2] for url in project.kb("purge", "door.md", "--json")["alsoIn"]] == [
+        "print.md"
+    ]
+    assert "print.md" in project.refresh().stderr
+    assert ("zebrafish" in project.text(), "preface" in project.text()) == (False, True)
+
+
+def test_a_purge_leaves_nothing_in_files_that_are_dated_in_the_future(project):
+    project.write_all("docs", manual.markdown(2) | {"door.md": f"# Door\n\n{SECRET.format(1)}"})
+    project.configure(embedder={"type": "hashing"})
+    project.refresh()
+    later = time.time() + 3600
+    for path in (project.root / ".kb/index").rglob("*"):
+        os.utime(path, (later, later))
+    assert project.kb("purge", "door.md").code == 0
+    assert traces(project, b"zebrafish") == []
+    assert project.found("rotate key")[0] == "keys.md"
+
+
+def test_a_purge_says_so_when_its_text_is_still_in_the_state_folder(project):
+    project.write_all("docs", manual.markdown(2) | {"door.md": f"# Door\n\n{SECRET.format(1)}"})
+    project.configure(embedder={"type": "hashing"})
+    project.refresh()
+    project.write(".kb/index/copy.bak", SECRET.format(1))
+    result = project.kb("purge", "door.md")
+    assert (result.code, "copy.bak" in result.stderr) == (1, True)
+
+
+def test_a_purge_deletes_only_the_runs_that_quote_its_own_document(project):
+    project.write("docs/data.md", "# Data\n\nIt is kept for a year.")
+    project.configure(embedder={"type": "hashing"})
+    assert project.run("refresh").code == 0
+    project.write("docs/a.md", LEAK.format(1))
+    project.refresh()
+    assert project.run("purge", "a.md").code == 0
+    assert any("dagster" in str(trace) for trace in traces(project, b"kept for a year"))

@@ -32,11 +32,13 @@ def test_refused_credentials(project, vault):
     vault.put("a", "# A\n\nSome text.", ["everyone"])
     project.configure({"vault": {"type": "vault", "path": "vault.json"}})
     project.refresh()
-    with blocked_by(project, "vault_source.credentials_accepted", "vault_source.listing_complete", code=1):
-        vault.set(fault="credentials")
     with blocked_by(project, "vault_source.listing_complete", code=1):
         vault.put("a", "# A\n\nOther text.", ["everyone"])
         vault.set(fault="listing")
+    vault.set(fault="credentials")
+    refused = project.refresh(code=1)
+    assert refused["failedGates"] == ["vault_source.credentials_accepted", "vault_source.listing_complete"]
+    assert (refused["promoted"], project.export()) == (False, [])
 
 
 def test_nothing_usable(project):

@@ -17,6 +17,11 @@ class Folder(Protocol):
 
     def read(self, name: str) -> bytes | None: ...
 
+    def files(self, folder: str) -> list[str]:
+        """The names of the files at any depth of a folder, as `read` and `delete` take them."""
+
+    def delete(self, name: str) -> None: ...
+
     def close(self) -> None: ...
 
 
@@ -32,6 +37,13 @@ class LocalFolder:
             return (self._path / name).read_bytes()
         except FileNotFoundError:
             return None
+
+    def files(self, folder: str) -> list[str]:
+        paths = (self._path / folder).rglob("*")
+        return [path.relative_to(self._path).as_posix() for path in paths if path.is_file()]
+
+    def delete(self, name: str) -> None:
+        (self._path / name).unlink(missing_ok=True)
 
     def close(self) -> None:
         pass
@@ -58,6 +70,17 @@ class BlobFolder:
                 if error_code(error) != "BlobNotFound":
                     raise
                 return None
+
+    def files(self, folder: str) -> list[str]:
+        container = self._service.get_container_client(self._settings.container)
+        with self._settings.failing():
+            blobs = container.list_blobs(f"{self._prefix}/{folder}/")
+            # In ADLS a directory is listed too, as an empty blob.
+            return [blob.name.removeprefix(f"{self._prefix}/") for blob in blobs if blob.size]
+
+    def delete(self, name: str) -> None:
+        with self._settings.failing():
+            self._service.get_blob_client(self._settings.container, f"{self._prefix}/{name}").delete_blob()
 
     def close(self) -> None:
         self._open.close()

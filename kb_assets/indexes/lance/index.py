@@ -147,7 +147,16 @@ class LanceIndex(Index):
 
     @explained()
     def expunge(self) -> None:
-        """Lance deletes a row by masking it, so the live rows are copied into new files."""
+        """Copy the live rows into new files, and delete every file from before that.
+
+        Lance deletes a row by masking it, and its own clean-up spares files that are dated in the future.
+        """
+        versions = self._folder.files(f"{self._name}.lance/_versions")
+        old = [
+            name for name in versions if name.endswith(".manifest")
+        ]  # First, so that none names a lost file.
+        for part in ("data", "_indices", "_deletions", "_transactions"):
+            old += self._folder.files(f"{self._name}.lance/{part}")
         table = self._database.open_table(self._name)
         if LIVE in table.tags.list():
             table.checkout(LIVE)
@@ -159,7 +168,8 @@ class LanceIndex(Index):
         self._add_indices(copy)
         if LIVE in copy.tags.list():
             copy.tags.update(LIVE, copy.version)
-        self.prune()
+        for name in old:
+            self._folder.delete(name)
 
     def close(self) -> None:
         self._folder.close()
