@@ -8,6 +8,7 @@ from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.assemble import EMPTY
 from kb_assets.cleaning.base import CleaningSettings, Job, Template
 from kb_assets.cleaning.retitling import retitled
+from kb_assets.cleaning.signatures import with_real_type
 from kb_assets.model import captures, media
 from kb_assets.model.blocks import Block, Document
 from kb_assets.model.errors import ItemError, Skip
@@ -42,13 +43,26 @@ CONVERTERS: Registry[Converter] = Registry(
         media.TEXT: "kb_assets.cleaning.text:CONVERTER",
         media.RST: "kb_assets.cleaning.rst:CONVERTER",
         media.DOCX: "kb_assets.cleaning.word:CONVERTER",
+        media.DOC: "kb_assets.cleaning.doc:CONVERTER",
+        media.ODT: "kb_assets.cleaning.opendocument.text:CONVERTER",
+        media.RTF: "kb_assets.cleaning.rtf:CONVERTER",
+        media.EPUB: "kb_assets.cleaning.epub:CONVERTER",
+        media.MHTML: "kb_assets.cleaning.exports:MHTML",
+        captures.EXPORTED_PAGE: "kb_assets.cleaning.exports:EXPORTED_PAGE",
+        captures.MISNAMED_PAGE: "kb_assets.cleaning.exports:MISNAMED_PAGE",
+        media.NOTEBOOK: "kb_assets.cleaning.notebook:CONVERTER",
+        **dict.fromkeys(media.DATA, "kb_assets.cleaning.openapi:CONVERTER"),
+        media.PPT: "kb_assets.cleaning.ppt:CONVERTER",
+        media.ODP: "kb_assets.cleaning.opendocument.slides:CONVERTER",
         media.PPTX: "kb_assets.cleaning.slides:CONVERTER",
         media.XLSX: "kb_assets.cleaning.sheets:XLSX",
         media.XLS: "kb_assets.cleaning.sheets:XLS",
+        media.XML_WORKBOOK: "kb_assets.cleaning.sheets:XML_WORKBOOK",
         media.ODS: "kb_assets.cleaning.sheets:ODS",
         media.CSV: "kb_assets.cleaning.sheets:DELIMITED",
         media.TSV: "kb_assets.cleaning.sheets:DELIMITED",
         media.EML: "kb_assets.cleaning.mail:CONVERTER",
+        media.MSG: "kb_assets.cleaning.msg:CONVERTER",
         media.VTT: "kb_assets.cleaning.captions:CONVERTER",
         media.SRT: "kb_assets.cleaning.captions:CONVERTER",
         media.SLACK_THREAD: "kb_assets.cleaning.slack:CONVERTER",
@@ -90,6 +104,7 @@ def _target(media_type: str, settings: CleaningSettings) -> str | None:
 
 def clean(job: Job) -> Document:
     """Convert the capture, and add to `job.account` what that left out, even if it ends in a skip or a failure."""
+    job = replace(job, capture=with_real_type(job.capture, job.name))
     target = _target(job.capture.media_type, job.settings)
     if target is None:
         raise Skip(media.UNSUPPORTED)

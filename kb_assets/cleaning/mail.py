@@ -12,12 +12,13 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from kb_assets.cleaning import Converter, clean
+from kb_assets.cleaning import Converter, clean, rtf
 from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.assemble import document
 from kb_assets.cleaning.base import Job, Template
 from kb_assets.cleaning.html import fragment_blocks
 from kb_assets.cleaning.html.visible import visible_text
+from kb_assets.cleaning.office.flow_blocks import flow_pieces
 from kb_assets.cleaning.pictures import Piece, with_pictures
 from kb_assets.model import media
 from kb_assets.model.blocks import Block, Document, Heading, Marker, Paragraph, literal
@@ -28,15 +29,19 @@ from kb_assets.support.decoding import decode
 
 MAX_PARTS = 1000
 MAX_DEPTH = 30
+SEALED = "is encrypted or sealed with S/MIME or PGP; save an open copy, or exclude it"
 
 _SIGNATURES = re.compile(r"application/(?:x-)?(?:pkcs7|pgp)-signature")
 _ENCRYPTED = re.compile(r"multipart/encrypted|application/(?:x-)?pkcs7-mime")
 
 
 def _convert(job: Job) -> Document:
-    message = _parse(job.capture.data)
+    return message_document(_parse(job.capture.data), job)
+
+
+def message_document(message: EmailMessage, job: Job) -> Document:
     if _ENCRYPTED.fullmatch(message.get_content_type()):
-        raise ItemError("is encrypted or sealed with S/MIME or PGP; save an open copy, or exclude it")
+        raise ItemError(SEALED)
     reader = _Reader(dataclasses.replace(job, base_url=None, template=Template(), title=None))
     blocks, unread = with_pictures(reader.message(message, 1, 0), job)
     name, address = parseaddr(_header(message, "From"))
@@ -54,19 +59,19 @@ def _parse(data: bytes) -> EmailMessage:
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         data = data.decode("utf-16", "replace").encode()
     if len(re.findall(rb"(?im)^content-type:", data)) > 10 * MAX_PARTS:
-        raise _too_many()
+        raise too_many_parts()
     try:
         message = email.message_from_bytes(
             data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=email.policy.default
         )
     except RecursionError:
-        raise _too_many() from None
+        raise too_many_parts() from None
     if not any(name in message for name in ("From", "To", "Subject", "Date", "Content-Type")):
         raise ItemError("has no mail headers; save it as .eml from the mail program, or exclude it")
     return message
 
 
-def _too_many() -> ItemError:
+def too_many_parts() -> ItemError:
     return ItemError(
         f"has over {MAX_PARTS:,} parts, or nests them over {MAX_DEPTH} deep; split or exclude it"
     )
@@ -98,7 +103,7 @@ class _Reader:
     def _leaves(self, part: EmailMessage, depth: int) -> Iterator[tuple[EmailMessage, int]]:
         self._parts += 1
         if self._parts > MAX_PARTS or depth > MAX_DEPTH:
-            raise _too_many()
+            raise too_many_parts()
         if part.get_content_maintype() != "multipart" or not part.is_multipart():
             yield part, depth
             return
@@ -120,6 +125,9 @@ class _Reader:
             yield from leaves
 
     def _body(self, part: EmailMessage, account: Account) -> tuple[Block, ...]:
+        if part.get_content_subtype() == "rtf":
+            pieces = flow_pieces(rtf.read(_data(part), account), account)
+            return tuple(piece for piece in pieces if not isinstance(piece, Capture))
         text = decode(Capture(_data(part), media.TEXT), part.get_content_charset(self._job.settings.encoding))
         if part.get_content_subtype() == "html":
             account.add_visible(lambda: visible_text(text))
@@ -170,7 +178,8 @@ class _Reader:
 def _is_body(part: EmailMessage) -> bool:
     """A multipart whose boundary is missing is text, for all that can be told."""
     is_text = (
-        part.get_content_type() in (media.TEXT, media.HTML) or part.get_content_maintype() == "multipart"
+        part.get_content_type() in (media.TEXT, media.HTML, "text/rtf")
+        or part.get_content_maintype() == "multipart"
     )
     return is_text and not part.is_attachment() and not part.get_filename()
 

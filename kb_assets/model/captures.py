@@ -7,6 +7,10 @@ from kb_assets.model.items import Capture
 
 LONE_PAGE = "text/x-html-page"
 """A whole HTML page that shares no site, and so no template, with the source's others."""
+EXPORTED_PAGE = "text/x-html-export"
+"""HTML that a program gave an office file's suffix. It is content throughout."""
+MISNAMED_PAGE = "text/x-html-misnamed"
+"""A web page under a suffix that no program exports one with."""
 BOOKMARK = "application/x-bookmark+json"
 TRANSCRIPT = "application/x-transcript+json"
 

@@ -1,20 +1,31 @@
 """Media types by file name. Our own table, because the system's differs from machine to machine."""
 
+import re
 from pathlib import PurePosixPath
 
 CONFLUENCE_PAGE = "text/x-confluence-page+json"
 CSV = "text/csv"
+DOC = "application/msword"
 DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 EML = "message/rfc822"
+EPUB = "application/epub+zip"
 HTML = "text/html"
 HTML_FRAGMENT = "text/x-html-fragment"
 """In UTF-8, and content throughout."""
+JSON = "application/json"
 MARKDOWN = "text/markdown"
 MDX = "text/mdx"
+MHTML = "application/x-mimearchive"
+MSG = "application/vnd.ms-outlook"
+NOTEBOOK = "application/x-ipynb+json"
+ODP = "application/vnd.oasis.opendocument.presentation"
 ODS = "application/vnd.oasis.opendocument.spreadsheet"
+ODT = "application/vnd.oasis.opendocument.text"
 PDF = "application/pdf"
+PPT = "application/vnd.ms-powerpoint"
 PPTX = "application/vnd.openxmlformats-officedocument.presentationml.presentation"
 RST = "text/x-rst"
+RTF = "application/rtf"
 SLACK_THREAD = "text/x-slack-thread+json"
 SRT = "application/x-subrip"
 TEXT = "text/plain"
@@ -22,7 +33,12 @@ TSV = "text/tab-separated-values"
 VTT = "text/vtt"
 XLS = "application/vnd.ms-excel"
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+XML_WORKBOOK = "application/x-excel-2003+xml"
+YAML = "application/yaml"
 UNKNOWN = "application/octet-stream"
+
+DATA = (JSON, YAML)
+"""Read only if they describe an API. The rest may be settings with secrets, and are neither stored nor indexed."""
 
 UNSUPPORTED = "unsupported type"
 """The reason for skipping an item that no converter reads."""
@@ -52,6 +68,13 @@ _BY_SUFFIX = {
     ".rst": RST,
     ".docx": DOCX,
     ".docm": DOCX,
+    ".doc": DOC,
+    ".odt": ODT,
+    ".rtf": RTF,
+    ".epub": EPUB,
+    ".ppt": PPT,
+    ".pps": PPT,
+    ".odp": ODP,
     ".pptx": PPTX,
     ".pptm": PPTX,
     ".ppsx": PPTX,
@@ -62,9 +85,30 @@ _BY_SUFFIX = {
     ".csv": CSV,
     ".tsv": TSV,
     ".eml": EML,
+    ".msg": MSG,
+    ".mht": MHTML,
+    ".mhtml": MHTML,
+    ".ipynb": NOTEBOOK,
     ".vtt": VTT,
     ".srt": SRT,
 }
+OF_FILES = frozenset(_BY_SUFFIX.values())
+
+# A key in JSON, or one at the start of a line in YAML.
+_KEY = rb"""(?:[{,]\s*+["']?|^(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?["']?)(?:%s)["']?\s*+:"""
+_OPENAPI_KEYS = (
+    re.compile(_KEY % b"openapi|swagger" + rb"""\s*+["']?[23]\b""", re.MULTILINE),
+    re.compile(_KEY % b"info", re.MULTILINE),
+    re.compile(_KEY % b"paths|webhooks|components", re.MULTILINE),
+)
+
+
+def is_other_data(media_type: str, data: bytes) -> bool:
+    """Say whether this is JSON or YAML that lacks the keys of an API's description. It is not parsed."""
+    if media_type not in DATA:
+        return False
+    text = data.replace(b"\0", b"").replace(b"\r", b"\n")
+    return not ((b"openapi" in text or b"swagger" in text) and all(key.search(text) for key in _OPENAPI_KEYS))
 
 
 def media_type_of(name: str) -> str:

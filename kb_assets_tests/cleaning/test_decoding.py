@@ -37,8 +37,8 @@ def zipped():
 
 @pytest.mark.parametrize(
     "data",
-    [b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", zipped(), random.Random(0).randbytes(2000)],
-    ids=["png", "zip", "random"],
+    [b"\x7fELF\2\1\1" + bytes(9) + b"\3\0>\0", zipped(), random.Random(0).randbytes(2000)],
+    ids=["program", "zip", "random"],
 )
 def test_binary_content_fails_with_the_fix(data):
     with pytest.raises(ItemError, match=r"binary data.*exclude it"):

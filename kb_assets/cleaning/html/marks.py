@@ -27,18 +27,22 @@ def shift_of(element: Element) -> str | None:
 
 def sign(before: str, element: Element, shift: str) -> str:
     """What goes between a line's text so far and a raised or lowered element: `^`, `_`, a space or nothing."""
-    text = element.text()
+    return sign_before(before, element.text(), shift, bool(element.linked), _is_numerator(element))
+
+
+def sign_before(before: str, text: str, shift: str, is_linked: bool, is_numerator: bool) -> str:
+    """The same for the text of any format."""
     if not text or not before or before[-1].isspace() or before[-1] in "^_\0":
         return ""
     if shift == "sub":
         return "_" if before[-1].isdigit() and text[0].isdigit() else ""
-    if _is_numerator(element):
+    if is_numerator:
         return " "
     if _ENDS_WITH_A_NUMBER.search(before):
-        is_ordinal = _ORDINAL.fullmatch(text) and not element.linked and not _could_be_a_note(before, text)
+        is_ordinal = _ORDINAL.fullmatch(text) and not is_linked and not _could_be_a_note(before, text)
         return "^" if _POWER.match(text) or (text[0].isalpha() and not is_ordinal) else ""
     # `m2` is how people write square metres.
-    is_unit = text in ("2", "3") and not element.linked and _ENDS_WITH_A_LENGTH.search(before)
+    is_unit = text in ("2", "3") and not is_linked and _ENDS_WITH_A_LENGTH.search(before)
     return "^" if _POWER.match(text) and not is_unit else ""
 
 

@@ -1,6 +1,7 @@
 """The converter for files that the engine reads whole. Only their metadata and extent are read here."""
 
 from kb_assets.cleaning import Converter
+from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.assemble import document
 from kb_assets.cleaning.base import Job
 from kb_assets.cleaning.ocr.scans import Scan
@@ -31,11 +32,13 @@ def _word(job: Job) -> tuple[list[Block], Metadata]:
     from kb_assets.cleaning.office.properties import properties
     from kb_assets.cleaning.office.xml import W
     from kb_assets.cleaning.word.revisions import as_shown, text_of
+    from kb_assets.cleaning.word.styles import Styles
 
     with opened(job, ".docx") as package:
         body, stated = package.xml(package.main), properties(package)
         etree.strip_elements(body, f"{W}txbxContent")  # The count is of what any reader must return.
-        characters = sum(len(text_of(paragraph).strip()) for paragraph in as_shown(body).iter(f"{W}p"))
+        shown = as_shown(body, Styles(package.related_xml(package.main, "styles")), Account())
+        characters = sum(len(text_of(paragraph).strip()) for paragraph in shown.iter(f"{W}p"))
     (pages,) = job.readings.of([Scan(job.capture, (1,), characters)])
     return list(pages[1]), stated
 

@@ -4,14 +4,18 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from kb_assets.cleaning.account import Account
+from kb_assets.cleaning.office.drawing_text import drawing_runs
 from kb_assets.cleaning.office.number_formats import shown
 from kb_assets.cleaning.office.package import Package
+from kb_assets.cleaning.office.runs import drawn_text, styled_text
 from kb_assets.cleaning.office.xml import A, C, Element, R, attribute
 from kb_assets.cleaning.pictures import Piece
-from kb_assets.model.blocks import Block, ListBlock, Paragraph, Span, Table, literal
-from kb_assets.model.items import Capture
-from kb_assets.model.media import media_type_of
+from kb_assets.model.blocks import Block, ListBlock, Paragraph, Span, Table, literal, plain
 
+EMBEDDED_FILE = "embedded file"
+
+_NEWER_CHARTS = "{http://schemas.microsoft.com/office/drawing/2014/chartex}"  # Such as a waterfall.
 _SAYS_NOTHING = re.compile(
     r"automatically generated|AI-generated|\.(?:png|jpe?g|gif|svg|[ew]mf|tiff?|bmp)\b|^\w+://"
     r"|^(?:image|picture|graphic|screenshot|chart|logo|icon)?[\W\d]*$",
@@ -20,17 +24,23 @@ _SAYS_NOTHING = re.compile(
 
 
 class Drawings:
-    def __init__(self, package: Package) -> None:
+    def __init__(self, package: Package, account: Account) -> None:
+        self._account = account
         self._package = package
         self._read: dict[str, list[Piece]] = {}
 
     def within(self, element: Element, part: str) -> Iterator[Piece]:
         """The alt text of an element of this part, and what it draws."""
         for named in element.iter("{*}docPr", "{*}cNvPr", "{urn:schemas-microsoft-com:vml}shape"):
-            alt = " ".join((named.get("descr") or named.get("alt") or named.get("title") or "").split())
-            if not _SAYS_NOTHING.search(alt):
-                yield Paragraph(literal(alt))
+            if alt := alt_text(named.get("descr") or named.get("alt") or named.get("title") or ""):
+                yield from alt
                 break
+        for embedded in element.iter("{*}OLEObject", "{*}oleObj"):
+            self._account.add_unread(EMBEDDED_FILE, embedded.get("ProgID") or embedded.get("progId") or "")
+        for chart in element.iter(f"{_NEWER_CHARTS}chart"):
+            self._account.add_unread(
+                "chart", self._package.relations(part).get(chart.get(f"{R}id", ""), ("", ""))[1]
+            )
         for link in element.iter(f"{A}blip", "{*}imagedata", f"{C}chart", "{*}relIds"):
             key = link.get(f"{R}embed") or link.get(f"{R}id") or link.get(f"{R}dm") or ""
             kind, target = self._package.relations(part).get(key, ("", ""))
@@ -41,15 +51,26 @@ class Drawings:
 
     def _part(self, kind: str, name: str) -> list[Piece]:
         if kind == "image":
-            return [Capture(self._package.read(name), media_type_of(name))]
+            return [self._package.picture(name)]
         root = self._package.xml(name)
         return [*(_chart(root) if kind == "chart" else _diagram(root))]
 
 
+def alt_text(text: str) -> list[Piece]:
+    """Return a picture's description as a paragraph, if a person wrote it."""
+    text = " ".join(text.split())
+    return [] if _SAYS_NOTHING.search(text) else [Paragraph(literal(text))]
+
+
 def words(element: Element | None) -> str:
+    """Return a drawing's text on one line."""
     lines = () if element is None else element.iter(f"{A}p")
-    texts = ("".join(run.text or " " for run in line.iter("{*}t", f"{A}br")) for line in lines)
-    return " ".join(" ".join(texts).split())
+    return " ".join(" ".join(plain(styled_text(drawing_runs(line, {}))) for line in lines).split())
+
+
+def visible_text(root: Element) -> str:
+    """Return the text of every paragraph in a slide or a drawing, wherever it lies."""
+    return "\n".join(drawn_text(drawing_runs(line, {})) for line in root.iter(f"{A}p"))
 
 
 def _chart(root: Element) -> Iterator[Block]:

@@ -44,6 +44,13 @@ def shown(stored: str | float, code: str, from_1904: bool = False) -> str:
     if any(re.fullmatch(r"[ymdhs]+|\[[hms]+\]", token.lower()) for token in tokens):
         return _moment(value, tokens, from_1904) or _general(value)
     if _DIGITS.isdisjoint(tokens) or ("/" in tokens and "?" in tokens):
+        is_a_word = _DIGITS.isdisjoint(tokens) and any(
+            token[0] in '"\\' and _literal(token).strip("- ") for token in tokens
+        )
+        if (
+            is_a_word and "general" not in map(str.lower, tokens) and "@" not in tokens
+        ):  # Such as `"Yes";;"No"`.
+            return "".join(map(_literal, tokens)).strip()
         if "general" not in map(str.lower, tokens):
             return _general(value)
         text = "".join(_general(abs(value)) if t.lower() == "general" else _literal(t) for t in tokens)

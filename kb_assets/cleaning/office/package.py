@@ -15,7 +15,10 @@ from lxml import etree
 from kb_assets.cleaning.base import Job
 from kb_assets.cleaning.office import xml
 from kb_assets.cleaning.office.xml import Element
+from kb_assets.cleaning.signatures import OLE
 from kb_assets.model.errors import ItemError, Skip
+from kb_assets.model.items import Capture
+from kb_assets.model.media import media_type_of
 
 LOCK_FILE = "Office lock file"
 MAX_PARTS = 50_000
@@ -23,20 +26,8 @@ MAX_EXPANDED_BYTES = 1_000_000_000
 MAX_TREE_BYTES = 100_000_000
 """For XML that is held in memory, which is all but a spreadsheet's cells."""
 
-OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
-_OLE_STREAMS = {
-    "EncryptedPackage": "is encrypted with a password or a sensitivity label; save an open copy, or exclude it",
-    "WordDocument": "is in Word's old .doc format; save it as .docx",
-    "PowerPoint Document": "is in PowerPoint's old .ppt format; save it as .pptx",
-    "Workbook": "is in Excel's old format; rename it to end in .xls",
-}
-_SIGNATURES = {b"%PDF": "a PDF; rename it to end in .pdf", b"{\\rtf": "RTF; save it as .docx"}
-_OPENDOCUMENT = {
-    b"spreadsheet": ".ods",
-    b"text": "OpenDocument text; save it as .docx",
-    b"presentation": "an OpenDocument presentation; save it as .pptx",
-}
-_ROOTS = {"word": ".docx", "ppt": ".pptx", "xl": ".xlsx"}
+ENCRYPTED = "is encrypted with a password or a sensitivity label; save an open copy, or exclude it"
+
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -45,6 +36,7 @@ _DAMAGE = (
     LookupError,
     ValueError,
     NotImplementedError,
+    OverflowError,
 )
 
 
@@ -64,11 +56,12 @@ class Package:
                 "limits; split or exclude it"
             )
         if any(member.flag_bits & 1 for member in members):
-            raise ItemError(_OLE_STREAMS["EncryptedPackage"])
+            raise ItemError(ENCRYPTED)
         if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
             raise zipfile.BadZipFile("unknown compression")  # The others expand with no bound.
         self._members = {member.filename.replace("\\", "/").lower(): member for member in members}
         self._parsed = 0
+        self._pictures: dict[str, Capture] = {}
         self._relations: dict[str, dict[str, Relation]] = {}
         self.main = next(iter(self.related("", "officeDocument")), "")
 
@@ -85,13 +78,22 @@ class Package:
         with self.open(part) as file:
             return file.read(self._members[part.lower()].file_size + 1)
 
-    def xml(self, part: str) -> Element:
+    def picture(self, part: str) -> Capture:
+        if part not in self._pictures:
+            self._pictures[part] = Capture(self.read(part), media_type_of(part))
+        return self._pictures[part]
+
+    def read_whole(self, part: str) -> bytes:
+        """Return a part that is to be parsed in memory, and count it against the limit for those."""
         self._parsed += self._members[part.lower()].file_size
         if self._parsed > MAX_TREE_BYTES:
             raise ItemError(
                 f"holds over {MAX_TREE_BYTES / 1e6:.0f} MB of XML, the limit; split or exclude it"
             )
-        return xml.parse(self.read(part))
+        return self.read(part)
+
+    def xml(self, part: str) -> Element:
+        return xml.parse(self.read_whole(part))
 
     def relations(self, part: str) -> Mapping[str, Relation]:
         if part not in self._relations:
@@ -106,17 +108,16 @@ class Package:
         """An empty element, if there is no such part."""
         return self.xml(found[0]) if (found := self.related(part, kind)) else etree.Element("absent")
 
-    def real_format(self) -> str:
-        """Its suffix if that can be read, or else what it is and what to do. Empty if it is not known."""
-        if "mimetype" in self:
-            if "META-INF/manifest.xml" in self and b"encryption-data" in self.read("META-INF/manifest.xml"):
-                raise ItemError(_OLE_STREAMS["EncryptedPackage"])
-            return _OPENDOCUMENT.get(self.read("mimetype").strip().rpartition(b".")[2], "")
+    def check_format(self, suffix: str) -> None:
+        """Raise an error if the archive holds nothing that can be read."""
+        if "META-INF/manifest.xml" in self and b"encryption-data" in self.read_whole("META-INF/manifest.xml"):
+            raise ItemError(ENCRYPTED)
         if self.main.endswith(".bin"):
-            return "a binary workbook; save it as .xlsx"
-        if not self.main:
-            return "a ZIP archive with no document; unpack or exclude it"
-        return _ROOTS.get(self.main.partition("/")[0].lower(), "")
+            raise ItemError(f"is not a {suffix} file but a binary workbook; save it as .xlsx")
+        if not (self.main or "content.xml" in self or "META-INF/container.xml" in self):
+            raise ItemError(
+                f"is not a {suffix} file but a ZIP archive with no document; unpack or exclude it"
+            )
 
 
 def relations_of(part: str) -> str:
@@ -139,14 +140,14 @@ def opened(job: Job, suffix: str) -> Iterator[Package]:
         raise misnamed(data, suffix)
     try:
         package = Package(data)
-        if (real := package.real_format()) and real != suffix:
-            what = f"a {real} file; rename it" if real.startswith(".") else real
-            raise ItemError(f"is not a {suffix} file but {what}")
+        package.check_format(suffix)
         yield package
     except etree.XMLSyntaxError as cause:
         if "depth" in cause.msg:
             raise ItemError("nests its XML deeper than the limit of 256; simplify or exclude it") from None
         raise damaged(cause) from None
+    except RecursionError:
+        raise ItemError("nests its lists, tables or frames too deeply; simplify or exclude it") from None
     except _DAMAGE as cause:
         raise damaged(cause) from None
 
@@ -164,14 +165,11 @@ def damaged(cause: Exception) -> ItemError:
 
 
 def misnamed(data: bytes, suffix: str) -> ItemError:
+    """Return the error for a file that is neither what its suffix says, nor plainly another type that is read."""
     if data.startswith(OLE):
-        for stream, message in _OLE_STREAMS.items():
-            if stream.encode("utf-16-le") in data:
-                return ItemError(message)
-        return ItemError("is encrypted, or in an old Office format; save an open copy in today's format")
-    for signature, what in _SIGNATURES.items():
-        if data.startswith(signature):
-            return ItemError(f"is not a {suffix} file but {what}")
+        if "EncryptedPackage".encode("utf-16-le") in data:
+            return ItemError(ENCRYPTED)
+        return ItemError("is damaged, or in an old format; save an open copy in today's format")
     if data[:200].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
         return ItemError(f"is not a {suffix} file but HTML or XML; rename it, or open it and save it again")
     return ItemError(f"is not a {suffix} file; give it the extension of its real format, or exclude it")

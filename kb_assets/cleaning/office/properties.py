@@ -1,9 +1,11 @@
 """A file's properties, less those that a program or a template filled in."""
 
 import re
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
 from kb_assets.cleaning.office.package import Package
+from kb_assets.cleaning.office.xml import Element
 from kb_assets.model.items import Metadata
 
 _JUNK_TITLE = re.compile(
@@ -21,28 +23,45 @@ _JUNK_AUTHOR = re.compile(
 
 def properties(package: Package) -> Metadata:
     parts = ["meta.xml"] if "meta.xml" in package else package.related("", "core-properties")
-    if not parts:
-        return Metadata()
-    root = package.xml(parts[0])
+    return xml_properties(package.xml(parts[0])) if parts else Metadata()
+
+
+def xml_properties(root: Element) -> Metadata:
+    """Read the Dublin Core elements that Office, OpenDocument and EPUB all use."""
 
     def values(*names: str) -> list[str]:
-        found = (
-            " ".join((entry.text or "").split()) for name in names for entry in root.iter(f"{{*}}{name}")
-        )
-        return list(filter(None, found))
+        return [entry.text or "" for name in names for entry in root.iter(f"{{*}}{name}")]
 
-    tags = (
-        tag.strip() for value in values("keywords", "keyword", "category") for tag in re.split("[,;]", value)
+    return stated_metadata(
+        titles=values("title"),
+        authors=values("initial-creator", "creator"),
+        keywords=values("keywords", "keyword", "category"),
+        times=values("modified", "date", "created", "creation-date"),
+        languages=values("language"),
     )
+
+
+def stated_metadata(
+    *,
+    titles: Iterable[str],
+    authors: Iterable[str],
+    keywords: Iterable[str],
+    times: Iterable[str],
+    languages: Iterable[str] = (),
+) -> Metadata:
+    """Return the first of each that a person gave."""
+    tags = (tag.strip() for value in _filled(keywords) for tag in re.split("[,;]", value))
     return Metadata(
-        title=next((title for title in values("title") if not _JUNK_TITLE.fullmatch(title)), None),
-        author=next(
-            (name for name in values("initial-creator", "creator") if not _JUNK_AUTHOR.fullmatch(name)), None
-        ),
-        modified=next(filter(None, map(_time, values("modified", "date", "created", "creation-date"))), None),
-        language=next(iter(values("language")), None),
+        title=next((title for title in _filled(titles) if not _JUNK_TITLE.fullmatch(title)), None),
+        author=next((name for name in _filled(authors) if not _JUNK_AUTHOR.fullmatch(name)), None),
+        modified=next(filter(None, map(_time, _filled(times))), None),
+        language=next(_filled(languages), None),
         tags=tuple(dict.fromkeys(filter(None, tags))),
     )
+
+
+def _filled(values: Iterable[str]) -> Iterator[str]:
+    return filter(None, (" ".join(value.split()) for value in values))
 
 
 def _time(text: str) -> datetime | None:

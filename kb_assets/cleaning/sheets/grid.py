@@ -1,12 +1,20 @@
 """A sheet as the cells that hold something, so that the distance between them costs nothing."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from kb_assets.cleaning.html.inline import joined, resolve
+from kb_assets.cleaning.office.runs import Look, Run, styled_text
 from kb_assets.cleaning.pictures import Piece
+from kb_assets.cleaning.symbols import is_symbol_font
+from kb_assets.model.blocks import Table, Text, literal, plain
 from kb_assets.model.errors import ItemError
 
+HIDDEN_SHEET = "hidden sheet"
 MAX_CELLS = 2_000_000
 MAX_CHARACTERS = 200_000_000
 
@@ -31,7 +39,12 @@ class Cell(NamedTuple):
     """The cells of a merged range are one object."""
 
     text: str
-    link: str | None = None
+    styled: Text = ()
+    """The same text as spans, if any of it is linked or struck out."""
+
+    @property
+    def spans(self) -> Text:
+        return self.styled or literal(self.text)
 
 
 class Range(NamedTuple):
@@ -51,11 +64,36 @@ class Sheet:
     rows: dict[int, Row] = field(default_factory=dict)
     extras: list[Piece] = field(default_factory=list)
     """What floats above the cells: charts, text boxes and pictures."""
+    is_hidden: bool = False
 
-    def put(self, row: int, column: int, text: str, link: str | None = None) -> None:
+    def put(self, row: int, column: int, text: str, styled: Text = ()) -> None:
         if text := text.strip():
             self.budget.spend(1, len(text))
-            self.rows.setdefault(row, {})[column] = Cell(text, link)
+            self.rows.setdefault(row, {})[column] = Cell(text, styled)
+
+    def put_runs(self, row: int, column: int, runs: Sequence[Run]) -> None:
+        """Put in text whose formatting may change what it says. Bold and italic do not, and are left out."""
+        if not any(
+            look.struck or look.position or look.link or is_symbol_font(look.font) for _, look in runs
+        ):
+            self.put(row, column, "".join(run.text for run in runs))
+            return
+        styled = styled_text(Run(text, look._replace(bold=False, italic=False)) for text, look in runs)
+        self.put(row, column, plain(styled), styled)
+
+    def link(self, row: int, column: int, address: str) -> None:
+        if (cell := self.rows.get(row, {}).get(column)) and (link := resolve(address, None)):
+            self.rows[row][column] = Cell(cell.text, tuple(replace(span, link=link) for span in cell.spans))
+
+    def prefix(self, row: int, column: int, text: str) -> None:
+        cell = self.rows.get(row, {}).get(column)
+        styled = joined([literal(text), cell.spans if cell else ()], " ")
+        self.put(row, column, plain(styled), styled)
+
+    def as_text(self) -> str:
+        """Return each cell on a line, and a merged one once."""
+        cells = {id(cell): cell.text for row in self.rows.values() for cell in row.values()}
+        return "\n".join(cells.values())
 
     def merge(self, ranges: list[Range]) -> None:
         """Repeats each range's value, in the rows and columns that hold anything."""
@@ -67,3 +105,13 @@ class Sheet:
                 self.budget.spend(len(down) * len(across), len(down) * len(across) * len(cell.text))
                 for row in down:
                     self.rows[row].update(dict.fromkeys(across, cell))
+
+
+def floating_names(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """Leave out a chart's figures, which are on the sheets already."""
+    return (piece for piece in pieces if not isinstance(piece, Table))
+
+
+def number_run(text: str, look: Look) -> Run:
+    """Return a formatted number. Its font matters only if the format shows a sign in place of the digits."""
+    return Run(text, look._replace(font="") if look.font and any(map(str.isdigit, text)) else look)

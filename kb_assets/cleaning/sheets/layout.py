@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from kb_assets.cleaning.html.inline import joined
+from kb_assets.cleaning.office.runs import as_heading
 from kb_assets.cleaning.pictures import Piece
 from kb_assets.cleaning.sheets.grid import Budget, Cell, Row, Sheet
-from kb_assets.model.blocks import Block, Heading, Paragraph, Span, Table, Text, literal
+from kb_assets.model.blocks import Block, Heading, Paragraph, Span, Table, Text, literal, plain
 
 _FIGURE = re.compile(r"[^\w]{0,4}\d[\d\W]*(?:[AP]M|E[+-]\d+)?")
 _YEAR = re.compile(r"(?:19|20)\d\d(?:-\d\d){0,2}")
@@ -34,7 +36,7 @@ class _Region:
 
 
 def workbook_pieces(sheets: Iterable[Sheet]) -> list[Piece]:
-    filled = [sheet for sheet in sheets if sheet.rows or sheet.extras]
+    filled = [sheet for sheet in sheets if not sheet.is_hidden and (sheet.rows or sheet.extras)]
     budget = Budget()
     pieces: list[Piece] = []
     for sheet in filled:
@@ -92,8 +94,8 @@ def _blocks(rows: Rows, level: int, budget: Budget) -> Iterator[Block]:
     for region in _regions(rows):
         for index, row in enumerate(region.above):
             text = _line(row)
-            is_title = index == 0 and region.rows and _size(row) == 1 and _is_title(text[0].text)
-            yield Heading(level, literal(text[0].text)) if is_title else Paragraph(text)
+            is_title = index == 0 and region.rows and _size(row) == 1 and _is_title(plain(text))
+            yield Heading(level, as_heading(text)) if is_title else Paragraph(text)
         if region.rows:
             yield _table(region.rows, sorted(region.columns), budget)
 
@@ -197,10 +199,10 @@ def _table(rows: list[Row], columns: list[int], budget: Budget) -> Table:
         and _is_header(rows[depth])
     ):
         depth += 1
-    names = (dict.fromkeys(row[column].text for row in rows[:depth] if column in row) for column in columns)
+    names = (dict.fromkeys(row[column].spans for row in rows[:depth] if column in row) for column in columns)
     body = (row if _size(row) > 1 else {min(row): row[min(row)]} for row in rows[depth:])
     return Table(
-        tuple(literal(" ".join(name)) for name in names),
+        tuple(joined(name, " ") for name in names),
         tuple(tuple(_text(row.get(column)) for column in columns) for row in body),
     )
 
@@ -224,7 +226,7 @@ def _is_title(text: str) -> bool:
 
 
 def _text(cell: Cell | None) -> Text:
-    return (Span(cell.text, link=cell.link),) if cell else ()
+    return cell.spans if cell else ()
 
 
 def _line(row: Row) -> Text:

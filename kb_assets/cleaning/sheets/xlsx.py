@@ -1,76 +1,129 @@
 """Excel's XML, read as a stream. A cell is stored as a bare number, and shown through its style's format."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
+from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.html.inline import resolve
-from kb_assets.cleaning.office.drawings import Drawings, words
+from kb_assets.cleaning.office.drawing_text import lines
+from kb_assets.cleaning.office.drawings import EMBEDDED_FILE, Drawings, visible_text
+from kb_assets.cleaning.office.flow_blocks import Writer
 from kb_assets.cleaning.office.number_formats import BUILT_IN, shown
-from kb_assets.cleaning.office.package import Package, Relation
+from kb_assets.cleaning.office.package import Package
+from kb_assets.cleaning.office.runs import COMMENT, Look, Run
 from kb_assets.cleaning.office.xml import Element, R, attribute, choose_alternatives, local, stream
 from kb_assets.cleaning.pictures import Piece
-from kb_assets.cleaning.sheets.grid import Budget, Cell, Range, Sheet
-from kb_assets.model.blocks import Paragraph, Table, literal
+from kb_assets.cleaning.sheets.check_boxes import add_check_boxes
+from kb_assets.cleaning.sheets.grid import HIDDEN_SHEET, Budget, Range, Sheet, floating_names, number_run
+from kb_assets.cleaning.symbols import is_symbol_font
 
 _ADDRESS = re.compile(r"\$?([A-Za-z]{1,3})\$?(\d+)")
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F)_")
+_HYPERLINK = re.compile(r'HYPERLINK\(\s*"([^"#][^"]*)"\s*[,)]', re.IGNORECASE)
+_PLAIN = Look()
+
+_String = str | list[tuple[str, Look | None]]
+"""Plain text, or its parts, each with its look unless that is the cell's."""
 
 
-def read(package: Package) -> Iterator[Sheet]:
+def read(package: Package, account: Account) -> Iterator[Sheet]:
     book = package.xml(package.main)
     values = _Values(package, attribute(book, "{*}workbookPr", "date1904") in ("1", "true"))
-    budget, drawings = Budget(), Drawings(package)
+    budget, drawings = Budget(), Drawings(package, account)
     for entry in book.iterfind("{*}sheets/{*}sheet"):
-        if entry.get("state", "visible") == "visible" and (key := entry.get(f"{R}id")):
-            part = package.relations(package.main)[key].target
-            sheet = Sheet(entry.get("name", ""), budget)
-            _read_cells(sheet, package, part, values)
-            for drawing in package.related(part, "drawing"):
-                sheet.extras += _floating(package.xml(drawing), drawing, drawings)
-            yield sheet
+        name, key = entry.get("name", ""), entry.get(f"{R}id")
+        if entry.get("state", "visible") != "visible" or not key:
+            account.drop(HIDDEN_SHEET, name)
+            continue
+        part = package.relations(package.main)[key].target
+        sheet = Sheet(name, budget)
+        _read_cells(sheet, package, part, values)
+        for drawing in package.related(part, "drawing"):
+            sheet.extras += _floating(package, drawing, drawings, account)
+        for comments in package.related(part, "comments"):
+            for text in package.xml(comments).iter("{*}text"):
+                account.drop(COMMENT, "".join(map(str, text.itertext())))
+        for embedded in [*package.related(part, "oleObject"), *package.related(part, "package")]:
+            account.add_unread(EMBEDDED_FILE, embedded)
+        yield sheet
 
 
 class _Values:
     def __init__(self, package: Package, from_1904: bool) -> None:
         self._from_1904 = from_1904
-        self._strings: list[str] = []
+        self._strings: list[_String] = []
         budget = Budget()
         for part in package.related(package.main, "sharedStrings"):
             with package.open(part) as file:
                 for entry in stream(file, "{*}si"):
-                    self._strings.append(_string(entry))
-                    budget.spend(1, len(self._strings[-1]))
+                    self._strings.append(string := _string(entry))
+                    budget.spend(
+                        1, len(string) if isinstance(string, str) else sum(len(t) for t, _ in string)
+                    )
         styles = package.related_xml(package.main, "styles")
         own = {int(f.get("numFmtId", 0)): f.get("formatCode", "") for f in styles.iterfind("{*}numFmts/*")}
         codes = BUILT_IN | own
-        self._codes = dict(
-            enumerate(codes.get(int(xf.get("numFmtId", 0)), "") for xf in styles.iterfind("{*}cellXfs/*"))
-        )
+        fonts = dict(enumerate(map(_look, styles.iterfind("{*}fonts/*"))))
+        self._styles = {
+            index: (codes.get(int(xf.get("numFmtId", 0)), ""), fonts.get(int(xf.get("fontId", 0)), _PLAIN))
+            for index, xf in enumerate(styles.iterfind("{*}cellXfs/*"))
+        }
 
-    def of(self, cell: Element) -> str:
+    def of(self, cell: Element) -> list[Run]:
+        code, look = self._styles.get(int(cell.get("s", 0)), ("", _PLAIN))
         kind = cell.get("t", "n")
         if kind == "inlineStr":
-            return "".join(map(_string, cell.iterfind("{*}is")))
-        if not (stored := cell.findtext("{*}v")):
+            return [run for string in cell.iterfind("{*}is") for run in _runs(_string(string), look)]
+        stored = cell.findtext("{*}v")
+        formula = cell.findtext("{*}f") if len(cell) > 1 or not stored else None
+        if formula and (link := _HYPERLINK.match(formula)):
+            look = look._replace(link=resolve(link[1], None))
+        if not stored:
             # A program that writes formulas leaves it to Excel to work them out.
-            formula = cell.findtext("{*}f") if kind == "n" else None
-            return f"={formula}" if formula else ""
+            return [Run(f"={formula}", look._replace(font=""))] if formula and kind == "n" else []
         match kind:
             case "s":
-                return self._strings[int(stored)]
+                return _runs(self._strings[int(stored)], look)
             case "b":
-                return "FALSE" if stored == "0" else "TRUE"
+                return [Run("FALSE" if stored == "0" else "TRUE", look._replace(font=""))]
             case "n":
-                return shown(stored, self._codes.get(int(cell.get("s", 0)), ""), self._from_1904)
+                return [number_run(shown(stored, code, self._from_1904), look)]
             case "d":
-                return stored.removesuffix("Z").removesuffix("T00:00:00").replace("T", " ")
-        return stored
+                return [
+                    number_run(stored.removesuffix("Z").removesuffix("T00:00:00").replace("T", " "), look)
+                ]
+        return [Run(stored, look)]
 
 
-def _string(element: Element) -> str:
+def _look(font: Element) -> Look:
+    """Only what changes the meaning is kept, so that most fonts are alike."""
+    name = attribute(font, "{*}name", "val") or attribute(font, "{*}rFont", "val") or ""
+    strike = font.find("{*}strike")
+    return Look(
+        font=name if is_symbol_font(name) else "",
+        struck=strike is not None and strike.get("val") not in ("0", "false"),
+        position={"superscript": 1, "subscript": -1}.get(attribute(font, "{*}vertAlign", "val") or "", 0),
+    )
+
+
+def _string(element: Element) -> _String:
     """Without its phonetic guide."""
-    text = "".join(t.text or "" for t in (*element.iterfind("{*}t"), *element.iterfind("{*}r/{*}t")))
+    own = _unescaped("".join(text.text or "" for text in element.iterfind("{*}t")))
+    parts: list[tuple[str, Look | None]] = []
+    for run in element.iterfind("{*}r"):
+        font = run.find("{*}rPr")
+        parts.append((_unescaped(run.findtext("{*}t") or ""), None if font is None else _look(font)))
+    return [(own, None), *parts] if parts else own
+
+
+def _unescaped(text: str) -> str:
     return _ESCAPE.sub(lambda escape: {"005F": "_", "000A": "\n", "000D": ""}.get(escape[1], " "), text)
+
+
+def _runs(string: _String, look: Look) -> list[Run]:
+    if isinstance(string, str):
+        return [Run(string, look)]
+    return [Run(text, own or look) for text, own in string]
 
 
 def _read_cells(sheet: Sheet, package: Package, part: str, values: _Values) -> None:
@@ -83,21 +136,18 @@ def _read_cells(sheet: Sheet, package: Package, part: str, values: _Values) -> N
                 for cell in element:
                     column = _place(address)[1] if (address := cell.get("r")) else column + 1
                     if len(cell):
-                        sheet.put(number, column, values.of(cell))
+                        sheet.put_runs(number, column, values.of(cell))
                 continue
             first, _, last = element.get("ref", "").partition(":")
             if local(element) == "mergeCell":
                 merged.append(Range(*_place(first), *_place(last or first)))
-            else:
-                _link(sheet, _place(first), element, package.relations(part))
+                continue
+            keys = (str(key) for name, key in element.attrib.items() if str(name).endswith("}id"))
+            if relation := package.relations(part).get(next(keys, "")):
+                fragment = f"#{location}" if (location := element.get("location")) else ""
+                sheet.link(*_place(first), relation.target + fragment)
     sheet.merge(merged)
-
-
-def _link(sheet: Sheet, place: tuple[int, int], link: Element, relations: Mapping[str, Relation]) -> None:
-    row = sheet.rows.get(place[0], {})
-    for name, key in link.attrib.items():
-        if str(name).endswith("}id") and place[1] in row and (relation := relations.get(str(key))):
-            row[place[1]] = Cell(row[place[1]].text, resolve(relation.target, None))
+    add_check_boxes(sheet, package, part)
 
 
 def _place(address: str) -> tuple[int, int]:
@@ -109,9 +159,14 @@ def _place(address: str) -> tuple[int, int]:
     return int(match[2]), column
 
 
-def _floating(root: Element, part: str, drawings: Drawings) -> Iterator[Piece]:
-    """A chart's figures are on the sheets already, so only its names are kept."""
+def _floating(package: Package, part: str, drawings: Drawings, account: Account) -> Iterator[Piece]:
+    root = package.xml(part)
     choose_alternatives(root)
+    writer = Writer(finds_code=False)
     for anchor in root:
-        yield from (Paragraph(literal(text)) for box in anchor.iter("{*}txBody") if (text := words(box)))
-        yield from (piece for piece in drawings.within(anchor, part) if not isinstance(piece, Table))
+        if anchor.find(".//{*}compatExt") is not None:  # The copy of a check box, which is read elsewhere.
+            continue
+        account.add_visible(visible_text(anchor))
+        for box in anchor.iter("{*}txBody"):
+            yield from writer.pieces(lines(box, package.relations(part)))
+        yield from floating_names(drawings.within(anchor, part))

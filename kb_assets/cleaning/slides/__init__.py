@@ -3,11 +3,10 @@
 from msgspec.structs import replace
 
 from kb_assets.cleaning import Converter
-from kb_assets.cleaning.assemble import document
 from kb_assets.cleaning.base import Job
 from kb_assets.cleaning.office.package import damaged, opened
 from kb_assets.cleaning.office.properties import properties
-from kb_assets.cleaning.pictures import with_pictures
+from kb_assets.cleaning.slides.sections import deck_document
 from kb_assets.model.blocks import Document
 
 
@@ -18,13 +17,11 @@ def _convert(job: Job) -> Document:
 
     with opened(job, ".pptx") as package:
         try:
-            pieces, language = read_deck(package)
-        except PythonPptxError as cause:
+            slides, language = read_deck(package, job.account)
+        except (PythonPptxError, AttributeError, TypeError) as cause:  # python-pptx trusts what it reads.
             raise damaged(cause) from None
         metadata = properties(package)
-    blocks, unread = with_pictures(pieces, job)
-    metadata = replace(metadata, language=metadata.language or language)
-    return replace(document(blocks, metadata, job.name), unread_pictures=unread)
+    return deck_document(slides, replace(metadata, language=metadata.language or language), job)
 
 
-CONVERTER = Converter(_convert, version=1)
+CONVERTER = Converter(_convert)

@@ -8,19 +8,14 @@ from typing import Any
 from lxml import etree
 from pptx.package import Package as PptxPackage
 
-from kb_assets.cleaning.html.tables import Allowance
-from kb_assets.cleaning.office.drawings import Drawings, words
+from kb_assets.cleaning.account import Account
+from kb_assets.cleaning.office.drawing_text import lines, table
+from kb_assets.cleaning.office.drawings import Drawings, visible_text, words
 from kb_assets.cleaning.office.package import Package, zipped
+from kb_assets.cleaning.office.runs import COMMENT
 from kb_assets.cleaning.office.xml import A, P, attribute, choose_alternatives
-from kb_assets.cleaning.pictures import Piece
 from kb_assets.cleaning.slides.order import Box, in_reading_order
-from kb_assets.cleaning.slides.outline import outline
-from kb_assets.cleaning.slides.text import lines, table
-from kb_assets.model.blocks import Heading, Marker, Paragraph, Quote, Span, literal
-from kb_assets.model.errors import ItemError
-from kb_assets.model.items import Capture
-
-MAX_SLIDES = 3000
+from kb_assets.cleaning.slides.sections import FURNITURE, HIDDEN_SHAPE, Slide, check_slide_count
 
 Shape = Any  # python-pptx has a class for each kind, and little in common between them.
 
@@ -28,22 +23,22 @@ _NEEDED = re.compile(r"\.rels$|Content_Types|/(?:slide|notes)[^/]*\.xml$", re.IG
 _FURNITURE = ("sldNum", "dt", "ftr", "hdr", "sldImg")
 
 
-def read_deck(package: Package) -> tuple[list[Piece], str | None]:
-    """The slides, and the language that most of their text is marked with."""
-    if (count := len(package.related(package.main, "slide"))) > MAX_SLIDES:
-        raise ItemError(f"has {count:,} slides, over the limit of {MAX_SLIDES:,}; split or exclude it")
+def read_deck(package: Package, account: Account) -> tuple[list[Slide], str | None]:
+    """Return the slides, and the language that most of their text is marked with."""
+    check_slide_count(len(package.related(package.main, "slide")))
     parts = {name: _checked(package, name) for name in package.names()}
     main: Any = PptxPackage.open(zipped(parts)).main_document_part
     # Asking for the slides renames their parts, so the names are taken first.
     names = {id(part): part.partname.lstrip("/") for part in main.package.iter_parts()}
-    reader = _Reader(package)
-    pieces: list[Piece] = []
+    check_slide_count(len(main.presentation.slides))
+    reader = _Reader(package, account)
+    slides = []
     languages: Counter[str | None] = Counter()
-    for number, slide in enumerate(main.presentation.slides, 1):
-        pieces += [Marker(f"slide={number}"), *reader.slide(slide, number, names[id(slide.part)])]
+    for slide in main.presentation.slides:
+        slides.append(reader.slide(slide, names[id(slide.part)]))
         for run in slide.element.iter(f"{A}r"):
             languages[attribute(run, f"{A}rPr", "lang")] += len(run.findtext(f"{A}t") or "")
-    return pieces, max(languages, key=lambda tag: languages[tag], default=None)
+    return slides, max(languages, key=lambda tag: languages[tag], default=None)
 
 
 def _checked(package: Package, name: str) -> bytes:
@@ -56,35 +51,47 @@ def _checked(package: Package, name: str) -> bytes:
 
 
 class _Reader:
-    def __init__(self, package: Package) -> None:
+    def __init__(self, package: Package, account: Account) -> None:
         self._package = package
-        self._drawings = Drawings(package)
-        self._allowance = Allowance()
+        self._account = account
+        self._drawings = Drawings(package, account)
 
-    def slide(self, slide: Any, number: int, part: str) -> Iterator[Piece]:
-        shapes = list(_in_reading_order(slide.shapes))
-        title = next((s for s in shapes if _role(s) in ("title", "ctrTitle") and words(s.element)), None)
+    def slide(self, source: Any, part: str) -> Slide:
+        self._account.add_visible(visible_text(source.element))
         relations = self._package.relations(part)
-        body: list[Piece] = []
-        for shape in shapes:
-            if shape is title or _role(shape) in _FURNITURE:
+        slide = Slide()
+        for shape in self._in_reading_order(source.shapes):
+            frame = shape.element.find(f"{P}txBody")
+            if _role(shape) in ("title", "ctrTitle") and words(shape.element) and not slide.title:
+                slide.title, slide.is_cover = lines(frame, relations), _role(shape) == "ctrTitle"
                 continue
-            body += outline(lines(shape.element.find(f"{P}txBody"), relations, _inherited(shape, slide)))
-            body += (table(grid, relations, self._allowance) for grid in shape.element.iter(f"{A}tbl"))
-            body += self._drawings.within(shape.element, part)
-        if slide.has_notes_slide:
-            frames = (
-                s.element.find(f"{P}txBody") for s in slide.notes_slide.shapes if _role(s) not in _FURNITURE
-            )
-            if notes := [line for frame in frames for line in lines(frame, {})]:
-                body.append(Quote((Paragraph((Span("Notes", strong=True),)), *outline(notes))))
-        if title is not None:
-            yield Heading(
-                1 if number == 1 and _role(title) == "ctrTitle" else 2, literal(words(title.element))
-            )
-        elif number > 1 and not all(isinstance(piece, Capture) for piece in body):
-            yield Heading(2, literal(f"Slide {number}"))  # Or it would pass for more of the slide before.
-        yield from body
+            tables = [table(grid, relations) for grid in shape.element.iter(f"{A}tbl")]
+            content = [*lines(frame, relations, _inherited(shape, source)), *tables]
+            slide.add_shape(content, self._drawings.within(shape.element, part))
+        for notes in self._package.related(part, "notesSlide")[:1]:
+            self._account.add_visible(visible_text(source.notes_slide.element))
+            for shape in self._in_reading_order(source.notes_slide.shapes):
+                slide.notes += lines(shape.element.find(f"{P}txBody"), self._package.relations(notes))
+        for comments in self._package.related(part, "comments"):
+            for text in self._package.xml(comments).iter(f"{P}text", f"{A}p"):
+                self._account.drop(COMMENT, text.text or words(text))
+        return slide
+
+    def _in_reading_order(self, shapes: Iterable[Shape]) -> Iterator[Shape]:
+        boxes = []
+        for shape in shapes:
+            if shape.element.tag == f"{P}contentPart":
+                self._account.add_unread("handwriting", "ink on a slide")
+            elif attribute(shape.element, f"*/{P}cNvPr", "hidden") in ("1", "true"):
+                self._account.drop(HIDDEN_SHAPE, words(shape.element))
+            elif _role(shape) in _FURNITURE:
+                self._account.drop(FURNITURE, words(shape.element))
+            else:
+                left, top = shape.left or 0, shape.top or 0
+                boxes.append(Box(left, top, left + (shape.width or 0), top + (shape.height or 0), shape))
+        for box in in_reading_order(boxes):
+            is_group = box.shape.element.tag == f"{P}grpSp"
+            yield from self._in_reading_order(box.shape.shapes) if is_group else [box.shape]
 
 
 def _role(shape: Shape) -> str | None:
@@ -100,17 +107,3 @@ def _inherited(shape: Shape, slide: Any) -> list[Any]:
     base = layout.placeholders.get(idx=shape.placeholder_format.idx)
     own = [] if base is None else base.element.findall(f"{P}txBody/{A}lstStyle")
     return [*own, *layout.slide_master.element.findall(f"{P}txStyles/{P}bodyStyle")]
-
-
-def _in_reading_order(shapes: Iterable[Shape]) -> Iterator[Shape]:
-    boxes = []
-    for shape in shapes:
-        if (
-            shape.element.tag != f"{P}contentPart"
-            and attribute(shape.element, f"*/{P}cNvPr", "hidden") != "1"
-        ):
-            left, top = shape.left or 0, shape.top or 0
-            boxes.append(Box(left, top, left + (shape.width or 0), top + (shape.height or 0), shape))
-    for box in in_reading_order(boxes):
-        is_group = box.shape.element.tag == f"{P}grpSp"
-        yield from _in_reading_order(box.shape.shapes) if is_group else [box.shape]

@@ -2,27 +2,35 @@
 
 from lxml import etree
 
+from kb_assets.cleaning.account import Account
+from kb_assets.cleaning.office import conventions
 from kb_assets.cleaning.office.equations import equation
+from kb_assets.cleaning.office.runs import CONTENTS, DELETED, HIDDEN, Look
 from kb_assets.cleaning.office.xml import Element, M, W, attribute, choose_alternatives, swap
+from kb_assets.cleaning.symbols import as_drawn
+from kb_assets.cleaning.word.styles import Styles
 
 _UNSEEN = ("moveFrom", "bookmarkStart", "bookmarkEnd", "commentReference", "rt", "rubyPr")
 _WRAPPERS = ("fldSimple", "dir", "bdo", "ruby", "rubyBase", "customXml", "smartTag", "ins", "moveTo")
 _SPACES = {f"{W}tab": "\t", f"{W}br": "\n"}
 
 
-def as_shown(root: Element) -> Element:
-    """Tracked changes are accepted, hidden text goes, and text boxes follow the paragraph they hang on."""
+def as_shown(root: Element, styles: Styles, account: Account) -> Element:
+    """Accept tracked changes, remove hidden text, and put text boxes after the paragraph that they hang on."""
     choose_alternatives(root)
+    for deletion in root.iterfind(f".//{W}del[{W}r]"):
+        account.drop(DELETED, "".join(text.text or "" for text in deletion.iter(f"{W}delText")))
     # An empty `del` marks a deleted paragraph end or row, which mammoth deals with.
     for element in [*root.iterfind(f".//{W}del[{W}r]"), *root.iter(*(W + name for name in _UNSEEN))]:
         swap(element)
-    for run in root.findall(f".//{W}r/{W}rPr/{W}vanish/../.."):
-        if is_on(run, f"{W}rPr/{W}vanish"):
-            swap(run)
+    for run in list(root.iter(f"{W}r")):
+        _apply_look(run, styles.look(run), account)
+    account.add_visible(_visible_text(root))
     for control in list(root.iter(f"{W}sdt")):
         is_contents = attribute(control, f"{W}sdtPr/*/{W}docPartGallery", f"{W}val") == "Table of Contents"
         is_prompt = attribute(control, f"{W}sdtContent//{W}rStyle", f"{W}val") == "PlaceholderText"
         if is_contents or (is_prompt and is_on(control, f"{W}sdtPr/{W}showingPlcHdr")):
+            account.drop(CONTENTS if is_contents else "prompt in an empty field", _visible_text(control))
             for text in control.findall(f".//{W}t"):
                 swap(text)
         swap(control, *control.findall(f"{W}sdtContent/*"))
@@ -34,6 +42,9 @@ def as_shown(root: Element) -> Element:
         )
     for display in list(root.iter(f"{M}oMathPara")):
         swap(display, *display.findall(f"{W}r"))
+    for field in root.iter(f"{W}fldSimple"):
+        if conventions.link_of_field(field.get(f"{W}instr", "")):
+            _spell_out(field)
     etree.strip_tags(root, *(W + name for name in _WRAPPERS))
     for element in root.iter(f"{W}cr", f"{W}br", f"{W}ptab", f"{W}noBreakHyphen"):
         element.attrib.clear()  # mammoth would join the words around a page break.
@@ -45,14 +56,67 @@ def as_shown(root: Element) -> Element:
         if (anchor := next(box.iterancestors(f"{W}p"), None)) is not None:
             for block in reversed(box):
                 anchor.addnext(block)
-    for box in root.iter(f"{W}ffData"):
-        if (
-            box.find(f"{W}checkBox") is not None
-            and (holder := next(box.iterancestors(f"{W}r"), None)) is not None
-        ):
-            state = "checked" if box.find(f"*/{W}checked") is not None else "default"
-            holder.addprevious(text_run("☒" if is_on(box, f"*/{W}{state}") else "☐"))
+    for form in root.iter(f"{W}ffData"):
+        if (holder := next(form.iterancestors(f"{W}r"), None)) is not None:
+            holder.addprevious(text_run(_answer(form)))
+    for instruction in list(root.iter(f"{W}instrText")):
+        if "FORMCHECKBOX" in (instruction.text or ""):
+            swap(instruction)  # Or mammoth would add a second box.
     return root
+
+
+def _apply_look(run: Element, look: Look, account: Account) -> None:
+    """Write into a run what its font and its styles make of it. mammoth sees neither."""
+    if look.hidden:
+        account.drop(HIDDEN, text_of(run))
+        swap(run)
+        return
+    for part in run.iterchildren(f"{W}t", f"{W}sym"):
+        if part.tag == f"{W}sym":
+            code = int(part.get(f"{W}char", "20"), 16)
+            part.tag, part.text = f"{W}t", as_drawn(chr(code), part.get(f"{W}font"))
+        else:
+            part.text = as_drawn(part.text or "", look.font)
+    if look.struck:
+        child(child(run, "rPr"), "strike").attrib.clear()
+    if look.position and run.find(f"{W}t") is not None:
+        child(child(run, "rPr"), "vertAlign").set(
+            f"{W}val", "superscript" if look.position > 0 else "subscript"
+        )
+
+
+def _visible_text(root: Element) -> str:
+    parts = root.iter(f"{W}p", f"{W}t", f"{W}tab", f"{W}br", f"{W}cr", f"{W}noBreakHyphen", f"{W}ptab")
+    return "".join(
+        (part.text or "") if part.tag == f"{W}t" else "\n" if part.tag == f"{W}p" else " " for part in parts
+    )
+
+
+def _spell_out(field: Element) -> None:
+    """Rewrite a simple field in the long form, which is the one whose links mammoth reads."""
+    begin, instruction, separate, end = (etree.Element(f"{W}r") for _ in range(4))
+    child(instruction, "instrText").text = field.get(f"{W}instr")
+    for run, kind in ((begin, "begin"), (separate, "separate"), (end, "end")):
+        child(run, "fldChar").set(f"{W}fldCharType", kind)
+    field[:] = [begin, instruction, separate, *field, end]
+
+
+def _answer(form: Element) -> str:
+    """What a form's check box or drop-down list shows. Neither is stored as text."""
+    if form.find(f"{W}checkBox") is not None:
+        state = "checked" if form.find(f"*/{W}checked") is not None else "default"
+        return "☒" if is_on(form, f"*/{W}{state}") else "☐"
+    entries = [entry.get(f"{W}val", "") for entry in form.iterfind(f"{W}ddList/{W}listEntry")]
+    chosen = attribute(form, f"{W}ddList/{W}result", f"{W}val") or attribute(
+        form, f"{W}ddList/{W}default", f"{W}val"
+    )
+    return dict(enumerate(entries)).get(int(chosen or 0), "")
+
+
+def child(parent: Element, name: str) -> Element:
+    """Return the child of this name, which is added if there is none."""
+    found = parent.find(W + name)
+    return etree.SubElement(parent, W + name) if found is None else found
 
 
 def is_on(element: Element, path: str) -> bool:

@@ -1,15 +1,20 @@
 """Decides what each paragraph is, and tells mammoth by giving it a style that maps to just that HTML."""
 
-import re
+from collections.abc import Callable
 
 from lxml import etree
 
+from kb_assets.cleaning.account import Account
+from kb_assets.cleaning.office import conventions
 from kb_assets.cleaning.office.drawings import Drawings
+from kb_assets.cleaning.office.headings import Appearance, manual_headings
+from kb_assets.cleaning.office.lists import Label
 from kb_assets.cleaning.office.package import Package
-from kb_assets.cleaning.office.xml import Element, W, attribute, swap
+from kb_assets.cleaning.office.runs import CONTENTS
+from kb_assets.cleaning.office.xml import Element, R, W, attribute, swap
 from kb_assets.cleaning.pictures import Piece
-from kb_assets.cleaning.word.numbering import Label, Numbering
-from kb_assets.cleaning.word.revisions import is_on, text_of, text_run
+from kb_assets.cleaning.word.numbering import Numbering
+from kb_assets.cleaning.word.revisions import child, is_on, text_of, text_run
 from kb_assets.cleaning.word.styles import Styles
 
 INSERT = "\ufdd0"
@@ -18,16 +23,21 @@ FILLER = "\ufdd1"
 """Keeps a blank line of code from being dropped as an empty paragraph."""
 
 _CODE = r"pre:separator('\n')"
-_SENTENCES = re.compile(r"[A-Z][a-z]*(?:[,.]? [\w'’-]+){5,}[.!?]")
-_LONGEST_HEADING = 250
 _RUN_STYLES = ["r.Code => code", "r.Strong => strong", "r.Emphasis => em"]
 
 
 class Structure:
-    def __init__(self, package: Package, styles: Styles) -> None:
+    def __init__(
+        self, package: Package, styles: Styles, account: Account, read_chunk: Callable[[str], list[Piece]]
+    ) -> None:
+        """`read_chunk` reads a part that holds more of the body in another format."""
+        self._package = package
+        self._account = account
+        self._read_chunk = read_chunk
+        self._manual_headings: dict[Element, int] = {}
         self._styles = styles
         self._numbering = Numbering(package.related_xml(package.main, "numbering"))
-        self._drawings = Drawings(package)
+        self._drawings = Drawings(package, account)
         self._paths: dict[str, str] = {}
         self._lists: list[tuple[int, str, int | None]] = []
         """Each open list's level, element and last number."""
@@ -43,6 +53,8 @@ class Structure:
         self._is_typed = len(paragraphs) > 3 and all(self._is_monospaced(p) for p in paragraphs if text_of(p))
         has_title = any(self._styles.heading_level(p) == 0 and text_of(p).strip() for p in paragraphs)
         body = root.find(f"{W}body")
+        if body is not None:
+            self._manual_headings = self._find_manual_headings(paragraphs, body)
         waiting: list[Piece] = []
         for block in list(root if body is None else body):
             if block.tag != f"{W}p":
@@ -52,11 +64,11 @@ class Structure:
             path = None
             for paragraph in list(block.iter(f"{W}p")):
                 path = self._path(paragraph, has_title)
-                properties = _child(paragraph, "pPr")
+                properties = child(paragraph, "pPr")
                 for old in list(properties.iterchildren(f"{W}pStyle", f"{W}numPr")):
                     properties.remove(old)
                 if path:
-                    _child(properties, "pStyle").set(
+                    child(properties, "pStyle").set(
                         f"{W}val", self._paths.setdefault(path, f"S{len(self._paths)}")
                     )
             if block.tag != f"{W}p":
@@ -67,8 +79,29 @@ class Structure:
             for drawing in list(block.iter(f"{W}drawing", f"{W}pict", f"{W}object")):
                 waiting += self._drawings.within(drawing, part)
                 swap(drawing)
+            for chunk in list(block.iter(f"{W}altChunk")):
+                _, target = self._package.relations(part).get(chunk.get(f"{R}id", ""), ("", ""))
+                waiting += self._read_chunk(target)
+                swap(chunk)
         if body is not None and waiting:
             body.append(self._insert(waiting))
+
+    def _find_manual_headings(self, paragraphs: list[Element], body: Element) -> dict[Element, int]:
+        styles = self._styles
+        filled = [paragraph for paragraph in paragraphs if text_of(paragraph).strip()]
+        appearances = []
+        for paragraph in filled:
+            looks = [styles.look(run) for run in paragraph.iter(f"{W}r") if text_of(run).strip()]
+            stands_alone = (
+                paragraph.getparent() is body
+                and styles.setting(paragraph, f"{W}pPr/{W}numPr/{W}numId") in (None, "0")
+                and all(map(conventions.is_plain_style, styles.names(paragraph)))
+            )
+            size = min((look.size for look in looks), default=0)
+            is_bold = all(look.bold for look in looks)
+            level = styles.heading_level(paragraph)
+            appearances.append(Appearance(text_of(paragraph).strip(), size, is_bold, level, stands_alone))
+        return {filled[index]: level for index, level in manual_headings(appearances).items()}
 
     def _insert(self, waiting: list[Piece]) -> Element:
         paragraph = etree.Element(f"{W}p")
@@ -80,12 +113,14 @@ class Structure:
     def _path(self, paragraph: Element, has_title: bool) -> str | None:
         """None for a paragraph with nothing in it."""
         styles, text = self._styles, text_of(paragraph).strip()
-        names, level = styles.names(paragraph), styles.heading_level(paragraph)
+        style_name = next(iter(styles.names(paragraph)), "")
+        level = self._manual_headings.get(paragraph, styles.heading_level(paragraph))
         if not text and paragraph.find(f"{W}pPr/{W}rPr/{W}del") is not None:
             return None
         depth = min(max(int(styles.setting(paragraph, f"{W}pPr/{W}numPr/{W}ilvl") or 0), 0), 8)
         label = self._numbering.next(styles.setting(paragraph, f"{W}pPr/{W}numPr/{W}numId"), depth)
-        if names and re.fullmatch(r"toc ?(?:\d|heading)", names[0]):
+        if conventions.is_contents_style(style_name):
+            self._account.drop(CONTENTS, text)
             for part in list(paragraph.iter(f"{W}t", f"{W}tab")):
                 swap(part)
             return None
@@ -95,26 +130,22 @@ class Structure:
                 swap(properties)
             paragraph.append(text_run(FILLER))
             return _CODE
-        if not (_SENTENCES.fullmatch(text) and self._is_monospaced(paragraph)):
+        if not (conventions.is_sentence(text) and self._is_monospaced(paragraph)):
             self._mark_runs(paragraph)
         if not text:
             return None
-        if label and (level is None or len(text) > _LONGEST_HEADING):
+        if label and (level is None or len(text) > conventions.LONGEST_HEADING):
             return self._item(paragraph, label)
         self._lists.clear()
-        if level is not None and len(text) <= _LONGEST_HEADING:
+        if level is not None and len(text) <= conventions.LONGEST_HEADING:
             if label and label.text:
                 _prefix(paragraph, label.text)
             return f"h{min(max(level + has_title, 1), 6)}:fresh"
-        return (
-            "blockquote > p:fresh"
-            if names[:1] in (["quote"], ["intense quote"], ["block text"])
-            else "p:fresh"
-        )
+        return "blockquote > p:fresh" if conventions.is_quotation_style(style_name) else "p:fresh"
 
     def _item(self, paragraph: Element, label: Label) -> str:
         """Markdown counts only 1, 2, 3. Any other label becomes part of a bullet's text."""
-        number = int(label.text[:-1]) if re.fullmatch(r"\d{1,8}[.)]", label.text) else None
+        number = label.number
         if label.text and number is None:
             _prefix(paragraph, label.text)
         element = "ul" if number is None else f"ol[start='{number}']"
@@ -132,14 +163,14 @@ class Structure:
         if self._styles.has_code_style(paragraph):
             return True
         in_cell = next(paragraph.iterancestors(f"{W}tc"), None) is not None
-        return not (self._is_typed or in_cell or _SENTENCES.fullmatch(text)) and self._is_monospaced(
+        return not (self._is_typed or in_cell or conventions.is_sentence(text)) and self._is_monospaced(
             paragraph
         )
 
     def _is_monospaced(self, paragraph: Element) -> bool:
         runs = [run for run in paragraph.iter(f"{W}r") if text_of(run).strip()]
         if not runs:
-            return self._styles.is_monospaced(_child(paragraph, "pPr"), paragraph)
+            return self._styles.is_monospaced(child(paragraph, "pPr"), paragraph)
         return all(self._styles.is_monospaced(run, paragraph) for run in runs)
 
     def _mark_runs(self, paragraph: Element) -> None:
@@ -147,13 +178,13 @@ class Structure:
             if self._styles.has_code_style(run) or (
                 not self._is_typed and self._styles.is_monospaced(run, run)
             ):
-                _child(_child(run, "rPr"), "rStyle").set(f"{W}val", "Code")
+                child(child(run, "rPr"), "rStyle").set(f"{W}val", "Code")
 
     def _mark_header(self, table: Element) -> None:
         """Few people mark the header row, so it is the first, unless the table lays out the page."""
         rows = table.findall(f"{W}tr")
         is_layout = any(
-            len(text_of(cell)) > _LONGEST_HEADING for cell in table.iterfind(f"{W}tr[1]/{W}tc")
+            len(text_of(cell)) > conventions.LONGEST_HEADING for cell in table.iterfind(f"{W}tr[1]/{W}tc")
         ) or any(
             self._styles.heading_level(paragraph) is not None
             for row in rows[1:]
@@ -165,14 +196,23 @@ class Structure:
             for flag in row.findall(f"{W}trPr/{W}tblHeader"):
                 swap(flag)
             if index < len(rows) - 1 and (is_header or (index == 0 and has_header and not is_layout)):
-                _child(_child(row, "trPr"), "tblHeader")
+                child(child(row, "trPr"), "tblHeader")
             for _ in range(min(int(attribute(row, f"{W}trPr/{W}gridBefore", f"{W}val") or 0), 63)):
                 row.insert(0, etree.Element(f"{W}tc"))
+            _merge_across(row)
 
 
-def _child(parent: Element, name: str) -> Element:
-    found = parent.find(W + name)
-    return etree.SubElement(parent, W + name) if found is None else found
+def _merge_across(row: Element) -> None:
+    """Turn the older way to merge cells, which report generators still write, into a span."""
+    origin = None
+    for cell in row.findall(f"{W}tc"):
+        merge = cell.find(f"{W}tcPr/{W}hMerge")
+        if origin is None or merge is None or merge.get(f"{W}val") == "restart" or text_of(cell).strip():
+            origin = cell
+        else:
+            span = child(child(origin, "tcPr"), "gridSpan")
+            span.set(f"{W}val", str(int(span.get(f"{W}val", 1)) + 1))
+            row.remove(cell)
 
 
 def _prefix(paragraph: Element, label: str) -> None:

@@ -1,12 +1,11 @@
 """What a style makes of a paragraph or a run. Word stores built-in styles under their English names."""
 
-import re
 from collections.abc import Iterator
 
-from kb_assets.cleaning.office.xml import Element, W, attribute
+from kb_assets.cleaning.office import conventions
+from kb_assets.cleaning.office.runs import Look, is_monospaced
+from kb_assets.cleaning.office.xml import Element, W, attribute, local
 
-_CODE = re.compile(r"\b(?:source ?code|code(?: ?block| ?char)?|preformatted|verbatim|macro)\b(?! of)")
-_MONOSPACED = re.compile(r"courier|consol|\bmono\b|menlo|monaco|\bcode\b", re.IGNORECASE)
 _LONGEST_CHAIN = 20
 
 
@@ -14,6 +13,10 @@ class Styles:
     def __init__(self, root: Element) -> None:
         self._by_id = {style.get(f"{W}styleId"): style for style in root.iterfind(f"{W}style")}
         self.language = attribute(root, f"{W}docDefaults//{W}lang", f"{W}val")
+        defaults = (key for key, style in self._by_id.items() if _is_default_for_paragraphs(style))
+        self._default = next(defaults, None)
+        self._base = _formatting(root.find(f"{W}docDefaults/{W}rPrDefault/{W}rPr"))
+        self._inherited: dict[str | None, dict[str, str]] = {}
 
     def _chain(self, key: str | None) -> Iterator[Element]:
         for _ in range(_LONGEST_CHAIN):
@@ -40,16 +43,61 @@ class Styles:
     def heading_level(self, paragraph: Element) -> int | None:
         """0 for the title."""
         names = self.names(paragraph)
-        if names[:1] == ["title"]:
-            return 0
-        if names and (named := re.fullmatch(r"heading ?([1-9])", names[0])):
-            return int(named[1])
+        if names and (level := conventions.heading_level_of_style(names[0])) is not None:
+            return level
         outline = int(self.setting(paragraph, f"{W}pPr/{W}outlineLvl") or 9)
         return outline + 1 if 0 <= outline < 9 else None
 
     def has_code_style(self, element: Element) -> bool:
-        return any(map(_CODE.search, self.names(element)))
+        return any(map(conventions.is_code_style, self.names(element)))
 
     def is_monospaced(self, run: Element, paragraph: Element) -> bool:
         fonts = (self.setting(holder, f"{W}rPr/{W}rFonts", "ascii") for holder in (run, paragraph))
-        return bool(_MONOSPACED.search(next(filter(None, fonts), "")))
+        return is_monospaced(next(filter(None, fonts), ""))
+
+    def look(self, run: Element) -> Look:
+        """Return a run's formatting: its own, over its style's, over its paragraph's style's."""
+        paragraph = next(run.iterancestors(f"{W}p"), None)
+        paragraph_style = None if paragraph is None else self._of(paragraph)
+        found = self._base | self._formatting_of(paragraph_style or self._default)
+        if (own := run.find(f"{W}rPr")) is not None:
+            found |= self._formatting_of(self._of(run)) | _formatting(own)
+        on = {name for name, value in found.items() if value not in ("0", "false", "off")}
+        return Look(
+            font=found.get("rFonts", ""),
+            size=int(found["sz"]) / 2 if found.get("sz", "").isdecimal() else 10,
+            bold="b" in on,
+            struck="strike" in on or "dstrike" in on,
+            position=_position(found),
+            hidden="vanish" in on,
+        )
+
+    def _formatting_of(self, key: str | None) -> dict[str, str]:
+        if key not in self._inherited:
+            self._inherited[key] = {}
+            for style in reversed(list(self._chain(key))):
+                self._inherited[key] |= _formatting(style.find(f"{W}rPr"))
+        return self._inherited[key]
+
+
+def _is_default_for_paragraphs(style: Element) -> bool:
+    return style.get(f"{W}type") == "paragraph" and style.get(f"{W}default") in ("1", "true", "on")
+
+
+def _formatting(properties: Element | None) -> dict[str, str]:
+    """The value of each property that is set, by its name."""
+    found = {}
+    for entry in () if properties is None else properties:
+        if entry.tag != f"{W}rFonts":
+            found[local(entry)] = entry.get(f"{W}val", "1")
+        elif font := entry.get(f"{W}asciiTheme") or entry.get(f"{W}ascii"):
+            found["rFonts"] = font
+    return found
+
+
+def _position(formatting: dict[str, str]) -> int:
+    """Text is raised by a property for superscripts, or by a distance in half points."""
+    distance = formatting.get("position", "")
+    if formatting.get("vertAlign") == "superscript" or (distance.isdecimal() and int(distance) > 3):
+        return 1
+    return -1 if formatting.get("vertAlign") == "subscript" else 0

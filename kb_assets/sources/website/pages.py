@@ -30,6 +30,12 @@ _SYNONYMS = {
     "text/x-markdown": MARKDOWN,
     "text/prs.fallenstein.rst": media.RST,
     "application/csv": media.CSV,
+    "text/rtf": media.RTF,
+    "application/x-rtf": media.RTF,
+    "multipart/related": media.MHTML,
+    **dict.fromkeys(["text/yaml", "text/x-yaml", "application/x-yaml"], media.YAML),
+    **dict.fromkeys(["application/openapi+yaml", "application/vnd.oai.openapi"], media.YAML),
+    **dict.fromkeys(["application/openapi+json", "application/vnd.oai.openapi+json"], media.JSON),
     "text/srt": media.SRT,
     "application/vnd.ms-word.document.macroenabled.12": media.DOCX,
     "application/vnd.ms-excel.sheet.macroenabled.12": media.XLSX,
@@ -226,10 +232,12 @@ def _rendered(browser: Browser, url: str, response: Response, shell: Capture) ->
 
 def _media_type(response: Response) -> str:
     stated = _SYNONYMS.get(response.media_type, response.media_type)
-    if stated not in _VAGUE:
+    if stated not in _VAGUE and stated != media.JSON:
         return stated
     attached = _FILE_NAME.search(response.headers.get("Content-Disposition", ""))
     by_name = media_type_of(attached[1] if attached else unquote(bare(response.url)))
+    if stated == media.JSON:
+        return by_name if by_name == media.NOTEBOOK else stated
     return by_name if by_name != UNKNOWN else stated or HTML
 
 
@@ -239,7 +247,7 @@ def _describe(url: str, response: Response, capture: Capture) -> Page:
     redirect = markup.refresh or refresh_target(url, response.headers.get("Refresh", ""))
     linked = _CANONICAL.search(response.headers.get("Link", ""))
     return Page(
-        media_type=capture.media_type,
+        media_type=UNKNOWN if media.is_other_data(capture.media_type, capture.data) else capture.media_type,
         validator=_validator(response),
         modified=http_date(response.headers.get("Last-Modified")),
         redirect=None if redirect == url else redirect,

@@ -2,14 +2,19 @@ import struct
 
 import pytest
 
-from kb_assets.cleaning.office.package import OLE
+from kb_assets.cleaning.signatures import OLE
 from kb_assets.model.errors import ItemError, Skip
 from kb_assets_tests.cleaning.files import cleaned
-from kb_assets_tests.cleaning.office.files import archive, docx, p, parts_of, xlsx
+from kb_assets_tests.cleaning.office.files import archive, compound, docx, odt, p, parts_of, xlsx
+from kb_assets_tests.cleaning.office.samples.make import sample
 
 WORD = docx(p("Text."))
 EXCEL = xlsx(lambda book: book.add_worksheet().write(0, 0, "Text."))
-SUFFIXES = ["docx", "pptx", "xlsx", "xls", "ods"]
+SUFFIXES = ["docx", "pptx", "xlsx", "xls", "ods", "doc", "ppt", "odt", "odp", "rtf", "epub", "msg"]
+HUGE_SPAN = (
+    '<table:table><table:table-row><table:table-cell table:number-columns-spanned="99999" '
+    'table:number-rows-spanned="99999"/></table:table-row></table:table>'
+)
 
 
 def claiming(data, size):
@@ -25,12 +30,33 @@ def with_entity(data, part):
 
 CASES = {
     "encrypted": ("a.docx", OLE + "EncryptedPackage".encode("utf-16-le"), "encrypted.*open copy"),
-    "old Word": ("a.docx", OLE + "WordDocument".encode("utf-16-le"), r"save it as \.docx"),
-    "a workbook": ("a.docx", EXCEL, r"but a \.xlsx file; rename"),
-    "a document": ("a.pptx", WORD, r"but a \.docx file; rename"),
-    "newer Excel": ("a.xls", EXCEL, r"rename it to end in \.xlsx"),
-    "a page": ("a.xls", b"<html><table>", "but HTML"),
-    "a PDF": ("a.xlsx", b"%PDF-1.7", "but a PDF"),
+    "another old format": ("a.docx", compound({"VisioDocument": b"x"}), "old format"),
+    "other XML": ("a.xls", b"<report><row/></report>", "but HTML or XML"),
+    "a failed download": (
+        "a.pdf",
+        b"<html><title>Page not found</title><h1>Page not found</h1>",
+        "download it again",
+    ),
+    "a sign-in page": (
+        "a.doc",
+        b"<html><title>Sign in</title><form><input type=password></form>",
+        "download it again",
+    ),
+    "a few words": ("a.doc", b"Access denied", r"not a \.doc file"),
+    "a .doc cut short": ("a.doc", sample("kiln.doc")[:6000], "damaged"),
+    "a .ppt cut short": ("a.ppt", sample("deck.ppt")[:6000], "damaged"),
+    "an .rtf cut short": ("a.rtf", sample("kiln.rtf")[:6000], "cut short"),
+    "an encrypted .doc": (
+        "a.doc",
+        compound({"WordDocument": struct.pack("<HH6xH", 0xA5EC, 193, 0x100)}),
+        "encrypted",
+    ),
+    "Word 95": ("a.doc", compound({"WordDocument": struct.pack("<HH8x", 0xA5DC, 104)}), "Word 95"),
+    "deep RTF": ("a.rtf", b"{\\rtf1" + b"{" * 5000 + b"}" * 5001, "over 200 deep"),
+    "deep RTF tables": ("a.rtf", rb"{\rtf1\itap99999999 x\par}", "nests tables"),
+    "a huge span": ("a.odt", odt(HUGE_SPAN), "table spans"),
+    "an .odt that expands": ("a.odt", claiming(odt(""), 2_000_000_000), "expands to over"),
+    "an .odt entity": ("a.odt", with_entity(odt("<text:p>Text.</text:p>"), "content.xml"), "XML entities"),
     "an archive": ("a.docx", archive({"a.txt": "x"}), "ZIP archive"),
     "cut short": ("a.docx", WORD[:-40], "damaged.*save it again"),
     "broken XML": ("a.docx", docx("<w:p>"), "damaged"),

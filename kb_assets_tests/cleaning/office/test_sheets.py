@@ -154,7 +154,7 @@ def test_opendocument_is_read_alike():
         ),
     ]
     content = (
-        '<style:style style:name="h"><style:table-properties table:display="false"/></style:style>'
+        '<style:style style:family="table" style:name="h"><style:table-properties table:display="false"/></style:style>'
         f'<table:table table:name="Sheet1">{"".join(rows)}</table:table>'
         f'<table:table table:name="Salaries" table:style-name="h">{ods_row(("secret", ""))}</table:table>'
     )

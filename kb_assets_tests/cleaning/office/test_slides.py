@@ -6,7 +6,7 @@ from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 from pptx.util import Cm
 
-from kb_assets.cleaning.slides import deck as reader
+from kb_assets.cleaning.slides import sections as reader
 from kb_assets.model.blocks import Marker
 from kb_assets.model.errors import ItemError
 from kb_assets.model.render import to_markdown

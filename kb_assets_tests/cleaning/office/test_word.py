@@ -6,7 +6,7 @@ from kb_assets.model import media
 from kb_assets.model.blocks import Paragraph, literal
 from kb_assets.model.items import Capture
 from kb_assets.model.render import to_markdown
-from kb_assets_tests.cleaning.files import body, cleaned
+from kb_assets_tests.cleaning.files import accounted, body, cleaned
 from kb_assets_tests.cleaning.office.files import archive, docx, p, parts_of, png, r
 
 PICTURE = '<w:r><w:drawing><x:docPr descr="{}"/><a:blip r:embed="image"/></w:drawing></w:r>'
@@ -123,7 +123,9 @@ def test_a_picture_that_is_read_stands_in_its_place_once():
 
 
 def test_smartart_is_a_nested_list():
-    texts = "".join(f'<x:pt modelId="{t}"><a:p><a:t>{t}</a:t></a:p></x:pt>' for t in ("Test", "Build"))
+    texts = "".join(
+        f'<x:pt modelId="{t}"><a:p><a:r><a:t>{t}</a:t></a:r></a:p></x:pt>' for t in ("Test", "Build")
+    )
     links = '<x:cxn srcId="top" destId="Build"/><x:cxn srcId="Build" destId="Test"/>'
     drawing = '<w:r><w:drawing><x:relIds r:dm="diagramData"/></w:drawing></w:r>'
     assert (
@@ -137,3 +139,98 @@ def test_strict_open_xml_is_read():
         b"schemas.openxmlformats.org/wordprocessingml/2006", b"purl.oclc.org/ooxml/wordprocessingml"
     )
     assert body(archive(parts), "a.docx") == "Strict."
+
+
+def test_a_style_can_hide_strike_out_or_raise_text_or_give_it_a_symbol_font():
+    looks = {
+        "h": "<w:vanish/>",
+        "s": "<w:dstrike/>",
+        "u": '<w:position w:val="6"/>',
+        "g": '<w:rFonts w:ascii="Symbol"/>',
+    }
+    styles = "".join(
+        f'<w:style w:styleId="{key}"><w:rPr>{look}</w:rPr></w:style>' for key, look in looks.items()
+    )
+    hidden, struck, raised, greek = (f'<w:rStyle w:val="{key}"/>' for key in looks)
+    tick = '<w:r><w:sym w:font="Wingdings" w:char="F0FE"/></w:r>'
+    content = (
+        r("no", hidden)
+        + r("90", struck)
+        + r(" 75")
+        + r("2", raised)
+        + r(" ")
+        + r("m", greek)
+        + r("g ")
+        + tick
+    )
+    assert read(p(content), styles=styles) == "~~90~~ 75^2 μg ☑"
+
+
+def test_a_struck_heading_stays_struck():
+    assert (
+        read(p("Intro.") + p(r("Old fees", "<w:strike/>"), "Heading2") + p("None.")).count("~~Old fees~~")
+        == 1
+    )
+
+
+def test_a_bullet_that_is_a_tick_or_a_box_is_kept():
+    numbering = scheme(1, ("bullet", "☑")) + scheme(2, ("bullet", "☐")) + scheme(3, ("bullet", "•"))
+    items = "".join(p(text, numbered=(key, 0)) for key, text in enumerate(["Locked", "Swept", "Other"], 1))
+    assert read(items, numbering=numbering) == "- ☑ Locked\n- ☐ Swept\n- Other"
+
+
+def test_a_simple_field_keeps_its_link():
+    field = f"""<w:fldSimple w:instr='HYPERLINK "https://example.com/a"'>{r("the form")}</w:fldSimple>"""
+    assert read(p(field)) == "[the form](https://example.com/a)"
+
+
+PROSE = p("The yard opens at seven, and each driver reports to the gatehouse before unloading.")
+
+
+def sized(text, size, bold="<w:b/>"):
+    return p(r(text, f'{bold}<w:sz w:val="{size}"/>'))
+
+
+@pytest.mark.parametrize(
+    ("content", "headings"),
+    [
+        (
+            [sized("Yard", 36), PROSE, sized("Gates", 28), PROSE, sized("Keys", 36, ""), PROSE],
+            "## Yard ### Gates ## Keys",
+        ),
+        ([sized("Gates", 20), PROSE, sized("Keys", 20), PROSE], "## Gates ## Keys"),
+        ([p("Site", "Heading2"), PROSE, sized("Gates", 20), PROSE, sized("Keys", 20), PROSE], "## Site"),
+        ([sized("Never smoke here.", 36), PROSE, sized("Note", 20), PROSE, sized("Site manager", 36)], ""),
+    ],
+    ids=["by size", "by habit", "beside styles", "mere emphasis"],
+)
+def test_large_or_bold_lines_are_headings_unless_they_are_only_emphasis(content, headings):
+    lines = read(PROSE + "".join(content)).split("\n")
+    assert " ".join(line for line in lines if line.startswith("#")) == headings
+
+
+@pytest.mark.parametrize(
+    "chunk",
+    [
+        b"<html><body><p>The roof is sound.</p></body></html>",
+        "<p>The roof is sound.</p>".encode("utf-16"),
+        rb"{\rtf1 The roof is sound.\par}",
+        b'MIME-Version: 1.0\nContent-Type: multipart/related; boundary="b"\n\n--b\n'
+        b"Content-Type: text/html\n\n<p>The roof is sound.</p>\n--b--\n",
+        docx(p("The roof is sound.")),
+    ],
+    ids=["HTML", "UTF-16", "RTF", "MHTML", "Word"],
+)
+def test_a_part_that_a_report_generator_embedded_is_read_in_its_place(chunk):
+    content = p("Before.") + '<w:altChunk r:id="aFChunk"/>' + p("After.")
+    assert read(content, aFChunk=chunk) == "Before.\n\nThe roof is sound.\n\nAfter."
+
+
+def test_embedded_content_that_cannot_be_read_is_named():
+    content = (
+        PROSE
+        + '<w:altChunk r:id="gone"/>'
+        + p('<w:r><w:object><x:OLEObject ProgID="Visio"/></w:object></w:r>')
+    )
+    _, account = accounted(docx(content), "a.docx")
+    assert [part.kind for part in account.unread] == ["embedded part of the body", "embedded file"]

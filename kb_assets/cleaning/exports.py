@@ -1,0 +1,108 @@
+"""Web pages that come as files: MHTML archives, and HTML under the suffix of an office file. See docs/formats.md."""
+
+import dataclasses
+import email
+import email.policy
+import re
+from email.message import Message
+
+from msgspec.structs import replace
+
+from kb_assets.cleaning import Converter, html
+from kb_assets.cleaning.assemble import document
+from kb_assets.cleaning.base import Job, Template
+from kb_assets.cleaning.html.parsing import parse
+from kb_assets.cleaning.html.visible import visible_text
+from kb_assets.cleaning.pictures import Piece, with_pictures
+from kb_assets.model import media
+from kb_assets.model.blocks import Block, Document, Table
+from kb_assets.model.errors import ItemError, Skip
+from kb_assets.model.items import Capture, Metadata
+from kb_assets.support.decoding import decode
+
+MAX_PARTS = 10_000
+
+
+def exported_blocks(page: str, job: Job) -> list[Block]:
+    """Return all of a page that a program exported, which has no site around it."""
+    job.account.add_visible(visible_text(page))
+    return [_with_header(block) for block in html.fragment_blocks(page, job.base_url, job.account)]
+
+
+def _with_header(block: Block) -> Block:
+    """Exports seldom mark a table's header, so it is the first row, as on a sheet."""
+    if isinstance(block, Table) and not any(block.header) and len(block.rows) > 1:
+        return Table(block.rows[0], block.rows[1:])
+    return block
+
+
+def _title(page: str) -> Metadata:
+    title = parse(page).css_first("head > title")
+    return Metadata(title=title.text() if title else None)
+
+
+def _exported_page(job: Job) -> Document:
+    page = job.text()
+    return document(exported_blocks(page, job), _title(page), job.name)
+
+
+def _misnamed_page(job: Job) -> Document:
+    """A page under a document's name is often a download that went wrong, which must not delete the document."""
+    try:
+        return _web_page(job, job.capture)
+    except Skip as reason:
+        raise ItemError(
+            f"is a web page ({reason}), not the file that its name promises; download it again, or exclude it"
+        ) from None
+
+
+def _web_page(job: Job, page: Capture) -> Document:
+    return html.CONVERTER.convert(dataclasses.replace(job, capture=page, template=Template()))
+
+
+def archive_document(job: Job) -> Document:
+    """Read an MHTML file. A browser's snapshot is cleaned as a page of a site, and any other is kept whole."""
+    archive = _parse_archive(job.capture.data)
+    parts = [part for part in archive.walk() if not part.is_multipart()]
+    pages = [part for part in parts if part.get_content_type() in (media.HTML, "application/xhtml+xml")]
+    if not pages:
+        raise ItemError("is not a web archive with a page in it; save it again, or exclude it")
+    if archive.defects and archive.is_multipart():
+        raise ItemError("is cut short, as when a download did not finish; save it again, or exclude it")
+    if "Snapshot-Content-Location" in archive or "saved by" in str(archive.get("From", "")).lower():
+        address = str(pages[0].get("Content-Location", "")).strip()
+        base_url = address if address.startswith(("http://", "https://")) else job.base_url
+        page = Capture(_data(pages[0]), media.HTML, pages[0].get_content_charset())
+        return _web_page(dataclasses.replace(job, base_url=base_url), page)
+    texts = [_text(page, job) for page in pages]
+    pieces: list[Piece] = [block for text in texts for block in exported_blocks(text, job)]
+    pieces += (Capture(_data(p), p.get_content_type()) for p in parts if p.get_content_maintype() == "image")
+    blocks, unread = with_pictures(pieces, job)
+    return replace(document(blocks, _title(texts[0]), job.name), unread_pictures=unread)
+
+
+def _parse_archive(data: bytes) -> Message:
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        data = data.decode("utf-16", "replace").encode()
+    nested = len(re.findall(rb"(?im)^content-type:\s*(?:multipart|message)/", data))
+    if (
+        nested > 30
+        or data.count(b"\n--") > 10 * MAX_PARTS
+        or len(re.findall(rb"(?im)^content-type:", data)) > MAX_PARTS
+    ):
+        raise ItemError(f"has over {MAX_PARTS:,} parts, or nests them over 30 deep; split or exclude it")
+    return email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=email.policy.compat32)
+
+
+def _text(part: Message, job: Job) -> str:
+    return decode(Capture(_data(part), media.HTML), part.get_content_charset(job.settings.encoding))
+
+
+def _data(part: Message) -> bytes:
+    data = part.get_payload(decode=True)
+    return data if isinstance(data, bytes) else b""
+
+
+EXPORTED_PAGE = Converter(_exported_page)
+MISNAMED_PAGE = Converter(_misnamed_page)
+MHTML = Converter(archive_document)

@@ -1,0 +1,200 @@
+"""Outlook's .msg files, as Microsoft's [MS-OXMSG] describes them. Each is read as the mail that it holds."""
+
+import email.policy
+import struct
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
+from email.headerregistry import HeaderRegistry
+from email.message import EmailMessage
+from email.utils import format_datetime
+from enum import IntEnum
+
+from compressed_rtf import decompress
+from msgspec.structs import replace
+
+from kb_assets.cleaning import Converter, mail
+from kb_assets.cleaning.base import Job
+from kb_assets.cleaning.office.compound import Compound, code_page, opened_compound
+from kb_assets.cleaning.office.package import ENCRYPTED, misnamed
+from kb_assets.cleaning.rtf.syntax import parse
+from kb_assets.cleaning.rtf.wrapped_html import wrapped_html
+from kb_assets.model import media
+from kb_assets.model.blocks import Document
+from kb_assets.model.errors import ItemError
+
+_FIXED_PROPERTIES = "__properties_version1.0"
+_RECIPIENT, _ATTACHMENT, _INNER_MESSAGE = (
+    "__recip_version1.0_",
+    "__attach_version1.0_",
+    "__substg1.0_3701000D",
+)
+_RECIPIENT_KINDS = {"To": 1, "Cc": 2}
+_UTF8 = 65001
+
+
+class _Tag(IntEnum):
+    CLASS = 0x001A
+    SUBJECT = 0x0037
+    SENT = 0x0039
+    AUTHOR_NAME = 0x0042
+    AUTHOR_ADDRESS = 0x0065
+    RECIPIENT_KIND = 0x0C15
+    SENDER_NAME = 0x0C1A
+    SENDER_ADDRESS = 0x0C1F
+    RECEIVED = 0x0E06
+    TEXT = 0x1000
+    RTF = 0x1009
+    HTML = 0x1013
+    NAME = 0x3001
+    ADDRESS = 0x3003
+    DATA = 0x3701
+    SHORT_FILE_NAME = 0x3704
+    FILE_NAME = 0x3707
+    MEDIA_TYPE = 0x370E
+    CONTENT_ID = 0x3712
+    SMTP_ADDRESS = 0x39FE
+    HTML_CODE_PAGE = 0x3FDE
+    CODE_PAGE = 0x3FFD
+    SENDER_SMTP_ADDRESS = 0x5D01
+    AUTHOR_SMTP_ADDRESS = 0x5D02
+
+
+class _Folder:
+    """A message, a recipient or an attachment: a folder with a stream for each property that is not a number."""
+
+    def __init__(self, compound: Compound, folders: dict[str, set[str]], path: str, encoding: str) -> None:
+        self._compound, self._folders, self._path = compound, folders, path
+        header = 24 if path.endswith(f"{_INNER_MESSAGE}/") else 8 if path else 32
+        stored = compound.read(path + _FIXED_PROPERTIES)[header:]
+        entries = struct.iter_unpack("<HHIQ", stored[: len(stored) // 16 * 16])
+        self.numbers = {tag: value if kind == 0x40 else value & 0xFFFFFFFF for kind, tag, _, value in entries}
+        stated = self.numbers.get(_Tag.CODE_PAGE) or self.numbers.get(_Tag.HTML_CODE_PAGE)
+        self._encoding = code_page(stated) if stated and stated != _UTF8 else encoding
+
+    def data(self, tag: int, kind: str = "0102") -> bytes:
+        return self._compound.read(f"{self._path}__substg1.0_{tag:04X}{kind}")
+
+    def text(self, tag: int) -> str:
+        wide = self.data(tag, "001F").decode("utf-16-le", "replace")
+        return (wide or self.data(tag, "001E").decode(self._encoding, "replace")).rstrip("\0")
+
+    def line(self, *tags: int) -> str:
+        """Return the first of these properties that has text, on one line."""
+        return next(filter(None, (" ".join(self.text(tag).split()) for tag in tags)), "")
+
+    def inner(self, prefix: str) -> "list[_Folder]":
+        names = sorted(name for name in self._folders[self._path] if name.startswith(prefix))
+        return [
+            _Folder(self._compound, self._folders, f"{self._path}{name}/", self._encoding) for name in names
+        ]
+
+
+def _convert(job: Job) -> Document:
+    with opened_compound(job, ".msg") as compound:
+        if _FIXED_PROPERTIES not in compound:
+            raise misnamed(job.capture.data, ".msg")
+        folders: dict[str, set[str]] = defaultdict(set)
+        for path in compound.paths():
+            names = path.split("/")[:-1]
+            if len(names) > 2 * mail.MAX_DEPTH:
+                raise mail.too_many_parts()
+            for depth, name in enumerate(names):
+                folders["".join(f"{above}/" for above in names[:depth])].add(name)
+        if sum(name.startswith(_ATTACHMENT) for names in folders.values() for name in names) > mail.MAX_PARTS:
+            raise mail.too_many_parts()
+        root = _Folder(compound, folders, "", job.settings.encoding or "cp1252")
+        if root.line(_Tag.CLASS).lower() == "ipm.note.smime":
+            raise ItemError(mail.SEALED)
+        message = _message(root)
+    if any(part.get_filename() == "message.rpmsg" for part in message.iter_attachments()):
+        raise ItemError(ENCRYPTED)
+    document = mail.message_document(message, job)
+    author = str(message.get("From", "")).partition(" <")[0] or None
+    return replace(document, metadata=replace(document.metadata, author=author))
+
+
+def _message(folder: _Folder) -> EmailMessage:
+    # Inside Exchange a person may have a name and no address, which the syntax of these headers does not allow.
+    registry = HeaderRegistry()
+    for name in ("from", "to", "cc"):
+        del registry.registry[name]
+    message = EmailMessage(email.policy.default.clone(header_factory=registry))
+    sender = _person(
+        folder.line(_Tag.AUTHOR_NAME, _Tag.SENDER_NAME),
+        folder.line(
+            _Tag.AUTHOR_SMTP_ADDRESS, _Tag.AUTHOR_ADDRESS, _Tag.SENDER_SMTP_ADDRESS, _Tag.SENDER_ADDRESS
+        ),
+    )
+    headers = {"Subject": folder.line(_Tag.SUBJECT), "From": sender, "Date": _date(folder)}
+    recipients = folder.inner(_RECIPIENT)
+    for name, kind in _RECIPIENT_KINDS.items():
+        people = (each for each in recipients if each.numbers.get(_Tag.RECIPIENT_KIND, 0) & 0xF == kind)
+        headers[name] = ", ".join(
+            _person(p.line(_Tag.NAME), p.line(_Tag.SMTP_ADDRESS, _Tag.ADDRESS)) for p in people
+        )
+    for name, value in headers.items():
+        if value:
+            message[name] = value
+    _add_body(message, folder)
+    for attachment in folder.inner(_ATTACHMENT):
+        _attach(message, attachment)
+    return message
+
+
+def _person(name: str, address: str) -> str:
+    if "@" not in address or address == name:
+        return name
+    return f"{name} <{address}>" if name else address
+
+
+def _date(folder: _Folder) -> str:
+    tenths_of_microseconds = folder.numbers.get(_Tag.SENT) or folder.numbers.get(_Tag.RECEIVED)
+    if not tenths_of_microseconds:
+        return ""
+    return format_datetime(
+        datetime(1601, 1, 1, tzinfo=UTC) + timedelta(microseconds=tenths_of_microseconds // 10)
+    )
+
+
+def _add_body(message: EmailMessage, folder: _Folder) -> None:
+    """Outlook keeps the body as HTML, as RTF, or as HTML inside RTF, and often as plain text as well."""
+    encoding = code_page(folder.numbers.get(_Tag.HTML_CODE_PAGE, 1252))
+    page = folder.data(_Tag.HTML)
+    if text := folder.text(_Tag.HTML):
+        page, encoding = text.encode(), "utf-8"
+    rtf = b"" if page else _decompressed(folder.data(_Tag.RTF))
+    if rtf and (wrapped := wrapped_html(parse(rtf))) is not None:
+        page, encoding = wrapped.encode(), "utf-8"
+    if page:
+        message.set_content(page, "text", "html", params={"charset": encoding})
+    elif rtf and b"\\fromtext" not in rtf[:200]:
+        message.set_content(rtf, "text", "rtf")
+    else:
+        message.set_content(folder.text(_Tag.TEXT).encode(), "text", "plain", params={"charset": "utf-8"})
+
+
+def _decompressed(data: bytes) -> bytes:
+    try:
+        return bytes(decompress(data)) if data else b""
+    except Exception as cause:  # The library raises no narrower kind.
+        raise ValueError("its body cannot be unpacked") from cause
+
+
+def _attach(message: EmailMessage, attachment: _Folder) -> None:
+    name = attachment.line(_Tag.FILE_NAME, _Tag.SHORT_FILE_NAME, _Tag.NAME)
+    for inner in attachment.inner(_INNER_MESSAGE):
+        if inner.numbers:  # Without them it is an embedded object, and no message.
+            message.add_attachment(_message(inner), filename=name or "message")
+            return
+    kind = attachment.line(_Tag.MEDIA_TYPE).lower()
+    data = attachment.data(_Tag.DATA)
+    if kind == "multipart/signed":  # The signed message itself, as MIME.
+        name = "signed message.eml"
+    named = media.media_type_of(name)
+    if named in media.IMAGES.values() and attachment.line(_Tag.CONTENT_ID):
+        message.add_attachment(data, *named.split("/"), filename=name, cid="<picture>")
+    else:
+        message.add_attachment(data, "application", "octet-stream", filename=name or "attachment")
+
+
+CONVERTER = Converter(_convert)

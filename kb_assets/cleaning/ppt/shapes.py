@@ -1,0 +1,62 @@
+"""The shapes on a slide of a .ppt file: their places, their options and their order."""
+
+import struct
+from collections.abc import Iterator
+
+from kb_assets.cleaning.ppt.records import Kind, Record
+from kb_assets.cleaning.slides.order import Box, in_reading_order
+
+PICTURE, WORD_ART, ALT_TEXT = 0x0104, 0x00C0, 0x0381
+"""Options of a shape."""
+_TABLE, _FLAGS = 0x039F, 0x03BF
+_IS_HIDDEN = 0x00020002
+_HAS_DATA, _NUMBER = 0x8000, 0x3FFF
+_EMUS = 1587.5
+"""In one of the format's units, of which an inch has 576."""
+
+
+def in_order(group: Record) -> Iterator[Record]:
+    """Yield a group's shapes as a person reads them. A table is yielded whole, as the group that it is."""
+    for box in in_reading_order(members(group)):
+        is_plain_group = box.shape.kind == Kind.GROUP and not is_hidden(box.shape) and not is_table(box.shape)
+        yield from in_order(box.shape) if is_plain_group else [box.shape]
+
+
+def members(group: Record) -> list[Box]:
+    """Return a group's shapes with their places. Its first record describes the group itself."""
+    shapes = [child for child in group.children() if child.kind in (Kind.SHAPE, Kind.GROUP)]
+    return [_box(shape) for shape in shapes[1:]]
+
+
+def is_table(shape: Record) -> bool:
+    return shape.kind == Kind.GROUP and bool(options(shape).get(_TABLE, (0, b""))[0] & 1)
+
+
+def is_hidden(shape: Record) -> bool:
+    return options(shape).get(_FLAGS, (0, b""))[0] & _IS_HIDDEN == _IS_HIDDEN
+
+
+def options(shape: Record) -> dict[int, tuple[int, bytes]]:
+    """Return each option's value, and the data that some have as well."""
+    found = {}
+    for record in _own(shape).children():
+        if record.kind in (Kind.OPTIONS, Kind.MORE_OPTIONS):
+            data, at = record.data, 6 * record.instance
+            for code, value in struct.iter_unpack("<HI", data[:at]):
+                size = value if code & _HAS_DATA else 0
+                found[code & _NUMBER] = (value, data[at : at + size])
+                at += size
+    return found
+
+
+def _own(shape: Record) -> Record:
+    return (shape.find(Kind.SHAPE) if shape.kind == Kind.GROUP else None) or shape
+
+
+def _box(shape: Record) -> Box:
+    left = top = right = bottom = 0
+    if place := _own(shape).find(Kind.PLACE_IN_GROUP):
+        left, top, right, bottom = struct.unpack_from("<4i", place.view)
+    elif (place := _own(shape).find(Kind.PLACE)) and len(place.view) >= 8:
+        top, left, right, bottom = struct.unpack_from("<4h" if len(place.view) < 16 else "<4i", place.view)
+    return Box(int(left * _EMUS), int(top * _EMUS), int(right * _EMUS), int(bottom * _EMUS), shape)

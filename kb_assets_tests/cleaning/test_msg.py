@@ -1,0 +1,78 @@
+import pytest
+from compressed_rtf import compress
+
+from kb_assets.model.errors import ItemError
+from kb_assets_tests.cleaning.files import body, cleaned
+from kb_assets_tests.cleaning.office.files import compound, docx, outlook_item, p
+
+CLASS, SUBJECT, SENT, SENDER, SENDER_ADDRESS = 0x1A, 0x37, 0x39, 0x0C1A, 0x0C1F
+TEXT, RTF, HTML, CODE_PAGE = 0x1000, 0x1009, 0x1013, 0x3FDE
+KIND, NAME, ADDRESS, DATA, FILE_NAME = 0x0C15, 0x3001, 0x3003, 0x3701, 0x3707
+WRAPPED = (
+    rb"{\rtf1\ansi\ansicpg1252\fromhtml1{\fonttbl{\f0 Arial;}}{\*\htmltag64 <p>}\htmlrtf {\b only RTF}\htmlrtf0 "
+    rb"The caf\'e9 is {\*\htmltag84 <b>}shut{\*\htmltag92 </b>}.\htmlrtf\par\htmlrtf0{\*\htmltag72 </p>}}"
+)
+
+
+def msg(properties, **parts):
+    return compound(outlook_item({SUBJECT: "Opening hours", **properties}, 32, **parts))
+
+
+def test_the_people_and_the_date_are_read_and_blind_copies_are_not():
+    people = [
+        {KIND: 1, NAME: "Front desk", ADDRESS: "desk@example.com"},
+        {KIND: 2, NAME: "Stores", ADDRESS: "/O=EXAMPLE/CN=STORES"},
+        {KIND: 3, NAME: "Audit", ADDRESS: "audit@example.com"},
+    ]
+    own = {
+        SENDER: "Café team",
+        SENDER_ADDRESS: "cafe@example.com",
+        SENT: 133549776000000000,
+        TEXT: "We are shut.",
+    }
+    data = msg(own, recipients=people)
+    assert body(data, "a.msg") == (
+        "From: Café team \\<cafe@example.com>  \nTo: Front desk \\<desk@example.com>  \nCc: Stores  \n"
+        "Date: Fri, 15 Mar 2024 12:00:00 +0000\n\nWe are shut."
+    )
+    metadata = cleaned(data, "a.msg").metadata
+    assert (metadata.title, metadata.author, metadata.modified.day) == ("Opening hours", "Café team", 15)
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        {HTML: "<p>The café is <b>shut</b>.</p>".encode("cp1252"), CODE_PAGE: 1252},
+        {RTF: compress(WRAPPED)},
+        {RTF: compress(rb"{\rtf1 The caf\'e9 is {\b shut}.\par}")},
+    ],
+    ids=["HTML", "HTML in RTF", "RTF"],
+)
+def test_the_richest_body_is_read(stored):
+    assert body(msg({TEXT: "Plain.", **stored}), "a.msg").strip() == "The café is **shut**."
+
+
+def test_attached_files_and_messages_are_sections():
+    inner = outlook_item({SUBJECT: "Keys", TEXT: "They are in the safe.", CODE_PAGE: 1252}, 24)
+    attached = [{FILE_NAME: "rota.docx", DATA: docx(p("Mondays are free."))}, {NAME: "Keys", DATA: inner}]
+    assert body(msg({TEXT: "See both."}, attachments=attached), "a.msg").strip() == (
+        "See both.\n\n## Attachment: rota.docx\n\nMondays are free.\n\n"
+        "## Attachment: Keys\n\nSubject: Keys\n\nThey are in the safe."
+    )
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (msg({CLASS: "IPM.Note.SMIME"}), "sealed with S/MIME"),
+        (
+            msg({TEXT: "Sign in to read it."}, attachments=[{FILE_NAME: "message.rpmsg", DATA: b"x"}]),
+            "encrypted",
+        ),
+        (msg({RTF: compress(WRAPPED)[:-9]}), "damaged"),
+    ],
+    ids=["S/MIME", "rights", "damaged"],
+)
+def test_a_message_that_cannot_be_read_fails_with_its_cause(data, cause):
+    with pytest.raises(ItemError, match=cause):
+        cleaned(data, "a.msg")
