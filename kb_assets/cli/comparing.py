@@ -1,6 +1,7 @@
 """The other side of `kb eval --compare`."""
 
 import os
+import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -90,7 +91,14 @@ def _build(project: Project, trial: Edition) -> None:
             running.callback(os.environ.update, DAGSTER_HOME=home)
         outcome = running.enter_context(Display(trial, to_stderr=True))
         outcome.say(f"A trial of {project.path.name}, in a temporary folder. The live release is left alone.")
-        refresh(replace(project, knowledge_bases={base.name: base}), trial, list(trial.sources), outcome, [])
+        refresh(
+            replace(project, knowledge_bases={base.name: base}),
+            trial,
+            list(trial.sources),
+            outcome,
+            [],
+            str(uuid.uuid4()),
+        )
     if not outcome.promoted:
         raise KbError(
             f"{project.path} could not be built, so there is nothing to compare. The cause is above."

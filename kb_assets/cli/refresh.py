@@ -1,5 +1,6 @@
 """`kb refresh`."""
 
+import uuid
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -47,12 +48,12 @@ def refresh(
     from kb_assets.cli.progress import Display
     from kb_assets.orchestration.refresh import refresh as run
 
-    codes = set()
+    codes, budget = set(), str(uuid.uuid4())
     for each in editions:
         if chosen := [name for name in each.sources if name in sources or not sources]:
             with Display(each, to_stderr=as_json) as outcome:
                 try:
-                    run(project, each, chosen, outcome, [mode for mode, on in modes.items() if on])
+                    run(project, each, chosen, outcome, [mode for mode, on in modes.items() if on], budget)
                 except KbError as error:
                     outcome.error = error
                     complain(str(error))

@@ -1,7 +1,7 @@
 """What a summarizer is, and the rest of the `atoms:` section of kb.yaml."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, StringConstraints
@@ -17,6 +17,12 @@ class Summarizer(ABC):
     @abstractmethod
     def summarize(self, document: Document) -> Synopsis:
         """Raises `ItemError` if this document cannot be summarized, and another `KbError` if none can."""
+
+    def spend_from(self, charge: Callable[[float, float], None]) -> None:  # noqa: B027 (most cost nothing)
+        """Take the run's account: `charge(dollars, limit)` raises `OverBudget` if the run would pass the limit.
+
+        A negative amount is given back.
+        """
 
     def figures(self) -> Mapping[str, float]:
         return {}

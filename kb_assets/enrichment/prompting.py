@@ -1,8 +1,9 @@
 """Summaries from a language model. The document is data in its prompt, and its answer is checked."""
 
+import math
 import threading
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated
 
 import msgspec
@@ -11,7 +12,7 @@ from kb_assets.enrichment.base import Summarizer
 from kb_assets.enrichment.chat import ChatSettings, Reply, Request
 from kb_assets.model.atoms import Synopsis
 from kb_assets.model.blocks import Document
-from kb_assets.model.errors import CredentialsError, ItemError, KbError
+from kb_assets.model.errors import CredentialsError, ItemError, KbError, OverBudget
 from kb_assets.model.render import to_text
 from kb_assets.support.http import Client, HttpError, Patience
 
@@ -38,6 +39,10 @@ class ModelSummarizer(Summarizer):
         self._lock = threading.Lock()
         self._spent: Counter[str] = Counter()
         self._cost = 0.0
+        self._charge: Callable[[float, float], None] = self._charge_alone
+
+    def spend_from(self, charge: Callable[[float, float], None]) -> None:
+        self._charge = charge
 
     def summarize(self, document: Document) -> Synopsis:
         """A document too long for one request is summarized in parts, and then the parts are."""
@@ -70,11 +75,13 @@ class ModelSummarizer(Summarizer):
         body = msgspec.json.encode(request.body)
         most = Reply("", len(body), self._settings.max_output_tokens)  # No token is shorter than a byte.
         with self._lock:
-            if self._cost + self._price(most) > self._settings.max_cost:
+            try:
+                self._charge(self._price(most), self._settings.max_cost)
+            except OverBudget:
                 raise KbError(
                     f"Another summary could take this run over the summarizer's `max_cost` of "
                     f"${self._settings.max_cost:g}. Raise it, or let the next refresh carry on."
-                )
+                ) from None
             self._cost += self._price(most)
         used = Reply("", 0, 0)
         try:
@@ -83,10 +90,16 @@ class ModelSummarizer(Summarizer):
             return reply
         finally:
             with self._lock:
+                self._charge(self._price(used) - self._price(most), math.inf)
                 self._cost += self._price(used) - self._price(most)
                 self._spent.update(
                     {"input tokens": used.input_tokens or 0, "output tokens": used.output_tokens or 0}
                 )
+
+    def _charge_alone(self, dollars: float, limit: float) -> None:
+        """Outside a run there is no account, so only what this summarizer has spent counts."""
+        if self._cost + dollars > limit:
+            raise OverBudget(self._cost)
 
     def _price(self, use: Reply) -> float:
         settings = self._settings

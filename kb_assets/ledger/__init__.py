@@ -67,7 +67,12 @@ class Ledger:
     def __init__(
         self, state: Path, edition: str, blobs: BlobStore | None = None, url: str | None = None
     ) -> None:
-        self._state = prepare(state)
+        self._state = state
+        try:
+            prepare(state)
+        except StoreError:
+            if url is None:  # With the ledger elsewhere, a reader needs no folder.
+                raise
         self._edition = edition
         self._database = _open(state / "ledger.sqlite", url)
         self._blobs = blobs
@@ -146,6 +151,10 @@ class Ledger:
 
     def notes(self, topic: str, kind: type[T]) -> Notes[T]:
         return Notes(self._database, f"{self._edition}/{topic}", kind)
+
+    def base_notes(self, topic: str, kind: type[T]) -> Notes[T]:
+        """Return notes that all the editions of this knowledge base share."""
+        return Notes(self._database, f"{self._edition.partition('/')[0]}:{topic}", kind)
 
     @contextmanager
     def rehearsal(self) -> Iterator[None]:

@@ -15,6 +15,8 @@ from kb_assets.support.batches import batched
 
 T = TypeVar("T")
 
+FAILED = "failed:"
+
 
 def _query(table: Table, key: str, value: str, *scope: str) -> Executable:
     """Made once, since making it costs more than looking up one key."""
@@ -36,7 +38,7 @@ class Failure(msgspec.Struct, frozen=True):
 
 def failures_of(recipe: str) -> str:
     """Return the recipe under which this one's failures are stored, by the same inputs as its results."""
-    return f"failed:{recipe}"
+    return FAILED + recipe
 
 
 class ResultStore:

@@ -16,6 +16,7 @@ from kb_assets.ledger import rehearsals, tables
 from kb_assets.ledger.captures import Captures
 from kb_assets.ledger.database import CONTENT, KEYS_PER_QUERY, STATE, Database
 from kb_assets.ledger.history import History
+from kb_assets.ledger.results import FAILED
 from kb_assets.model.chunks import ChunkSet
 from kb_assets.model.overlay import UNCONFIRMED, WHOLE_SOURCE
 from kb_assets.model.payloads import Payload
@@ -89,6 +90,8 @@ def _mark(connection: Connection, used: _InUse) -> None:
             used.documents.update(filter(None, (entry.cleaned.document, entry.cleaned.cut_from)))
             used.document_ids.add(document_id(series.rpartition("/")[2], entry.item.id))
             used.chunkings.update((recipe, entry.cleaned.document) for recipe in recipes)
+            if entry.chunked_with:
+                used.chunkings.add((entry.chunked_with, entry.cleaned.document))
     for series in connection.scalars(select(tables.members.c.series).distinct()).all():
         members = History[Any](tables.members, series)
         members.keep_only(connection, versions[series])
@@ -98,9 +101,16 @@ def _mark(connection: Connection, used: _InUse) -> None:
 def _sweep_results(connection: Connection, used: _InUse) -> int:
     """A result's input begins with the key of the capture or document that it was made from."""
     doubtful = []
+    by_old_recipes = []
+    up_to_date = set()
     for recipe, input, stored in connection.execute(select(tables.results)):
         origin, result = input.partition(":")[0], msgspec.json.decode(stored)
         names = result if isinstance(result, dict) else {}
+        if names.keys() & {"document", "skipped", "cause"} and origin in used.captures:
+            if recipe.removeprefix(FAILED) in used.cleanings:
+                up_to_date.add(origin)
+            else:
+                by_old_recipes.append((recipe, input, origin))
         if (recipe, origin) in used.chunkings:
             used.chunk_sets.add(names["chunk_set"])
         elif origin in used.listed and recipe in used.cleanings:
@@ -114,7 +124,9 @@ def _sweep_results(connection: Connection, used: _InUse) -> int:
         or (origin not in used.captures and origin not in used.documents)
         or (document and document not in used.documents)
     ]
-    return _delete(connection, tables.results, unused)
+    # Each new version of the code cleans everything again, and those results would pile up.
+    superseded = {(recipe, input) for recipe, input, origin in by_old_recipes if origin in up_to_date}
+    return _delete(connection, tables.results, superseded.union(unused))
 
 
 def _sweep_vectors(connection: Connection, used: _InUse) -> int:

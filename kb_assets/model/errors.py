@@ -61,6 +61,14 @@ class StoreError(KbError):
     """The ledger, the captures or the index cannot be used as they are."""
 
 
+class OverBudget(KbError):
+    """A charge would take a run past a `max_cost`. Whoever asked says which."""
+
+    def __init__(self, spent: float) -> None:
+        super().__init__(f"This run has spent ${spent:,.2f}, and may spend no more.")
+        self.spent = spent
+
+
 class InterruptError(KbError):
     """The user asked a run to stop."""
 

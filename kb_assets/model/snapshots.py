@@ -114,6 +114,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     capture: CaptureRef
     captured_at: datetime
     cleaned: Cleaned
+    chunked_with: str | None = None
+    """For a last good version that was chunked by an older recipe than its snapshot's."""
 
     @property
     def version(self) -> Version:

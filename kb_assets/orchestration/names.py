@@ -14,6 +14,8 @@ PARTITION_TAG = "dagster/partition"
 EDITION_TAG = "kb/edition"
 SOURCES_TAG = "kb/sources"
 COMMAND_TAG = "kb/command"
+BUDGET_TAG = "kb/budget"
+"""Runs with the same value spend from one account."""
 SHARD_TAG = "kb/shard"
 """On the steps that a worker can run: their resource, stage and source."""
 

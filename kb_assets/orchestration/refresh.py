@@ -13,6 +13,7 @@ from kb_assets.model.receipts import Receipt
 from kb_assets.orchestration.definitions import definitions_of
 from kb_assets.orchestration.instance import follow_storage, history_error, open_instance
 from kb_assets.orchestration.names import (
+    BUDGET_TAG,
     COMMAND_TAG,
     PARTITION_TAG,
     after_live,
@@ -28,11 +29,16 @@ _SILENT = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def refresh(
-    project: Project, edition: Edition, sources: Sequence[str], outcome: Outcome, modes: Collection[str]
+    project: Project,
+    edition: Edition,
+    sources: Sequence[str],
+    outcome: Outcome,
+    modes: Collection[str],
+    budget: str,
 ) -> None:
     """These sources' chains, then the tail. The receipts go to `outcome`."""
     job = definitions_of(project, outcome).resolve_job_def(job_name(edition.knowledge_base))
-    tags = {COMMAND_TAG: str(edition)} | {f"kb/{mode}": "true" for mode in modes}
+    tags = {COMMAND_TAG: str(edition), BUDGET_TAG: budget} | {f"kb/{mode}": "true" for mode in modes}
 
     def run(assets: list[dg.AssetKey]) -> None:
         earlier = len(outcome.receipts)

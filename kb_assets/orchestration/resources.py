@@ -11,6 +11,7 @@ import dagster as dg
 from kb_assets.config import Edition, KnowledgeBase, Project
 from kb_assets.model.reporting import Reporter
 from kb_assets.orchestration.names import COMMAND_TAG, PARTITION_TAG, asset_key
+from kb_assets.orchestration.requests import budget_of
 from kb_assets.stages.context import Context
 from kb_assets.stages.narrowing import narrow_project
 
@@ -44,7 +45,7 @@ def context_resource(
         # A command has done this already, and a worker's run has a process of its own.
         if not on_worker and COMMAND_TAG not in init.run.tags:
             narrow_project(project.path, log, partial(_lists, init.run, edition))
-        with closing(Context(edition, init.run.run_id, log, **modes)) as context:
+        with closing(Context(edition, init.run.run_id, log, budget=budget_of(init.run), **modes)) as context:
             if on_worker:  # The run's own process holds the lock.
                 yield context
                 return

@@ -1,5 +1,6 @@
 """Refreshes by the clock. Dagster runs the last tick that it missed, and no earlier one."""
 
+import uuid
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -7,7 +8,7 @@ import dagster as dg
 
 from kb_assets.config import Edition, KnowledgeBase
 from kb_assets.config.automation import Schedule
-from kb_assets.orchestration.names import identifier, job_name
+from kb_assets.orchestration.names import EDITION_TAG, SOURCES_TAG, identifier, job_name
 from kb_assets.orchestration.requests import run_request
 
 
@@ -36,11 +37,15 @@ def _schedule(
         description=f"Refreshes {source or 'every source'}.",
     )
     def tick(context: dg.ScheduleEvaluationContext) -> Iterator[dg.RunRequest]:
+        budget = str(uuid.uuid4())
         for edition in editions:
             # Dagster requires a key to tell one tick's runs apart. It compares keys within a tick only.
-            request = run_request(edition, [source] if source else list(edition.sources), edition.name)
+            request = run_request(
+                edition, [source] if source else list(edition.sources), budget, edition.name
+            )
             # A run that takes longer than the gap must not pile others up behind it.
-            waiting = dg.RunsFilter(statuses=[dg.DagsterRunStatus.QUEUED], tags=request.tags)
+            alike = {name: request.tags[name] for name in (EDITION_TAG, SOURCES_TAG)}
+            waiting = dg.RunsFilter(statuses=[dg.DagsterRunStatus.QUEUED], tags=alike)
             if not context.instance.get_runs_count(waiting):
                 yield request
 

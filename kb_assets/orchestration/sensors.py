@@ -1,6 +1,7 @@
 """Refreshes when something happens: a change, a webhook's call, a failed run, or nothing for too long."""
 
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -26,7 +27,7 @@ from kb_assets.orchestration.names import (
     job_name,
     keys_of,
 )
-from kb_assets.orchestration.requests import run_request
+from kb_assets.orchestration.requests import budget_of, run_request
 from kb_assets.orchestration.resources import RunLog
 from kb_assets.orchestration.results import warning
 from kb_assets.stages.context import Context, all_contexts
@@ -71,6 +72,7 @@ def _changes(project: Project, base: str, source: str) -> dg.SensorDefinition:
     )
     def tick(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         watches, requests = msgspec.json.decode(context.cursor or "{}", type=dict[str, Watch]), []
+        budget = str(uuid.uuid4())
         deadline = time.monotonic() + _SECONDS_TO_BEGIN_LOOKS
         with _opened(project, base, RunLog(context.log)) as editions:
             # The edition that has waited longest goes first, so that slow looks take turns.
@@ -79,7 +81,7 @@ def _changes(project: Project, base: str, source: str) -> dg.SensorDefinition:
                 if source in kb.edition.sources and not _is_busy(context.instance, kb):
                     watches[name], launch = _look(kb, source, watches.get(name, Watch()))
                     if launch:
-                        requests.append(run_request(kb.edition, [source]))
+                        requests.append(run_request(kb.edition, [source], budget))
                     if time.monotonic() > deadline:
                         break
         return dg.SensorResult(requests, cursor=msgspec.json.encode(watches).decode())
@@ -150,12 +152,12 @@ def _failures(project: Project, base: str, job: Any) -> dg.SensorDefinition:
                 cause = redact(context.failure_event.message or "")
                 kb.conclude("run", None, lambda: Receipt("run", error=f"Run {run.run_id} failed. {cause}"))
             elif _owes_tail(kb, run, receipts):
-                yield run_request(kb.edition, [], run.run_id)
+                yield run_request(kb.edition, [], budget_of(run), run.run_id)
             elif kb.edition.makes_atoms and not any(
                 receipt.stage in ("atoms", "publish") for receipt in receipts
             ):
                 # Withdrawals reach the publishers whatever the gates say.
-                yield run_request(kb.edition, [], run.run_id, after_live(kb.edition))
+                yield run_request(kb.edition, [], budget_of(run), run.run_id, after_live(kb.edition))
             notify(kb)
 
     return tick

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -15,6 +16,7 @@ from kb_assets.model.snapshots import Chunked, Entry, Snapshot
 from kb_assets.stages import previews, recipes, tasks
 from kb_assets.stages.computing import Key, compute, divide
 from kb_assets.stages.sharded import Done, ShardedStage
+from kb_assets.support.failures import blaming_content
 
 Task = tuple[str, str]
 """A document's digest, and its media type."""
@@ -24,7 +26,13 @@ def chunked(ledger: Ledger, entries: Mapping[str, Entry], snapshot: Snapshot | N
     """By item, for those that have been chunked."""
     inputs = {id: entry.chunking_input for id, entry in entries.items()}
     found = ledger.results.find(snapshot.chunked_with, inputs.values(), Chunked) if snapshot else {}
-    return {id: found[input] for id, input in inputs.items() if input in found}
+    results = {}
+    for id, input in inputs.items():
+        if input in found:
+            results[id] = found[input]
+        elif (older := entries[id].chunked_with) and (kept := ledger.results.find(older, [input], Chunked)):
+            results[id] = kept[input]
+    return results
 
 
 def is_accepted(store: ChainStore, snapshot: Snapshot) -> bool:
@@ -60,7 +68,8 @@ class ChunksStage(ShardedStage[dict[Key, Task]]):
 
         def chunk(task: Task) -> tuple[Chunked, Payload]:
             document = self.ledger.results.payload(task[0])
-            return self.context.workers.call(tasks.chunk, document, task[1], self.source.chunking, tokenizer)
+            cut = partial(tasks.chunk, document, task[1], self.source.chunking, tokenizer)
+            return self.context.workers.call(blaming_content, cut)
 
         return compute(self.context, shard, chunk)
 
@@ -71,16 +80,20 @@ class ChunksStage(ShardedStage[dict[Key, Task]]):
         )
         entries = store.entries(decided)
         results = chunked(self.ledger, entries, decided)
-        changes = Changes.between(results if before is None else before, results)
-        changes.failed = {
-            id: done.failures[e.chunking_input] for id, e in entries.items() if id not in results
+        # Unless all have failed, they fail alone: `_embeddings` gives each its last good version back.
+        failed = {
+            id: f"could not be chunked: it {done.failures[entry.chunking_input]}"
+            for id, entry in entries.items()
+            if id not in results
         }
+        before = results if before is None else {id: each for id, each in before.items() if id not in failed}
+        changes = Changes.between(before, results, failed=failed)
         strategies = Counter(result.strategy for result in results.values())
         receipt = Receipt(
             "chunks",
             self.source.name,
             changes,
-            judge_chunks(entries, results, changes.failed, self.source.gates),
+            judge_chunks(entries, results, {} if results else changes.failed, self.source.gates),
             figures={
                 "chunks": sum(result.chunks for result in results.values()),
                 "tokens": sum(result.tokens for result in results.values()),

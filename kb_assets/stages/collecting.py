@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from kb_assets.stages.context import Context
 from kb_assets.stages.slots import reconcile
+from kb_assets.stages.spending import forget_old_accounts
 
 
 @contextmanager
@@ -36,5 +37,6 @@ def apply_retention(context: Context, keep: int | None = None) -> int:
     ]
     ledger.releases.keep_only({build.id for build in kept})
     ledger.receipts.forget_before(datetime.now(UTC) - retention.history)
+    forget_old_accounts(context)
     context.index.prune()
     return len(dropped)

@@ -31,9 +31,12 @@ class Context:
         full: bool = False,
         replay: bool = False,
         resummarize: bool = False,
+        budget: str | None = None,
     ) -> None:
         self.edition = edition
         self.run = run
+        self.budget = budget or run
+        """Names the account that it spends from, which the runs of one command or tick share."""
         self.reporter = reporter
         self.full = full
         self.replay = replay

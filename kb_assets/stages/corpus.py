@@ -21,7 +21,7 @@ from kb_assets.model.receipts import Changes, Receipt
 from kb_assets.model.snapshots import CaptureRef, Chain, Cleaned, Entry, Record, Snapshot
 from kb_assets.model.verdicts import Gate, Verdict
 from kb_assets.stages import previews, tasks
-from kb_assets.stages.computing import Key, compute, divide
+from kb_assets.stages.computing import Key, compute, divide, known_failures
 from kb_assets.stages.context import Context
 from kb_assets.stages.converting import AWAITS_OCR, convert, convert_unpaid
 from kb_assets.stages.moves import follow_changes
@@ -67,7 +67,8 @@ class CorpusStage(ShardedStage[Shard]):
         template = template_of(store.chain)
         todo = self._todo(found, template)
         pages = {id: task.capture for id, task in found.items() if task.capture.media_type == HTML}
-        if pages and (self.context.full or any(task.capture.media_type == HTML for task in todo.values())):
+        untried = todo.keys() - known_failures(self.context, todo).keys()
+        if pages and (self.context.full or any(todo[key].capture.media_type == HTML for key in untried)):
             known = None if self.context.full or store.chain.template is None else template
             read = self.ledger.captures.get
             settled = settle_template(known, pages, read, self.source.cleaning, self.context.workers)

@@ -1,6 +1,6 @@
 """`_embeddings`: embeds each text that has no vector yet. Passing it makes a snapshot the accepted one."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain, groupby
 
 from msgspec.structs import replace
@@ -27,6 +27,11 @@ _FREE_VECTORS_PER_WRITE = 32
 _CHUNK_SETS_PER_READ = 50
 
 
+def _tokens(shards: Iterable[Shard]) -> list[int]:
+    """Return the number of tokens of each text."""
+    return [tokens for shard in shards for texts in shard.values() for tokens in texts.values()]
+
+
 class EmbeddingsStage(ShardedStage[Shard]):
     stage = "embeddings"
 
@@ -36,27 +41,31 @@ class EmbeddingsStage(ShardedStage[Shard]):
                 f"`{self.source.name}` has no chunks that passed their gates yet. Run `kb refresh`."
             )
         snapshot = replace(store.chain.chunked, embedded_with=self.context.edition.embedder.identity)
+        settled = snapshot == store.chain.accepted and not self.context.full
+        shards = self._shards({} if settled else self._unchecked(*self._versions(store, snapshot)))
+        tokens = _tokens(shards)
+        spending.reserve_embedding(self.context, self.source.name, sum(tokens))
+        self.context.reporter.begin(f"Embedding {self.source.name}", len(tokens), "chunks")
+        return snapshot, shards
+
+    def _shards(self, documents: Mapping[str, Chunked]) -> list[Shard]:
+        """Divide these documents' texts that have no vector yet."""
         count = self.context.edition.embedder.tokenizer().count
         planned: dict[str, int] = {}
         holders: dict[str, str] = {}
-        settled = snapshot == store.chain.accepted and not self.context.full
-        unchecked = {} if settled else self._unchecked(*self._versions(store, snapshot))
-        for batch, keys in embedded_texts(self.ledger, unchecked):
+        for batch, keys in embedded_texts(self.ledger, documents):
             stored = self.ledger.results.embedded(self._model, keys)
             for id, texts in batch.items():
                 for key in sorted(texts):
                     if key not in stored and key not in planned:
-                        planned[key], holders[key] = count(texts[key]), unchecked[id].chunk_set
-        shards: list[Shard] = [
+                        planned[key], holders[key] = count(texts[key]), documents[id].chunk_set
+        return [
             {
                 holder: {key: planned[key] for key in held}
                 for holder, held in groupby(keys, holders.__getitem__)
             }
             for keys in by_work(self.context, planned, _TOKENS_PER_SHARD)
         ]
-        spending.reserve(self.context, self.source.name, sum(planned.values()))
-        self.context.reporter.begin(f"Embedding {self.source.name}", len(planned), "chunks")
-        return snapshot, shards
 
     def _work(self, shard: Shard) -> Done:
         embedder, done = self.context.embedder, Done()
@@ -81,9 +90,12 @@ class EmbeddingsStage(ShardedStage[Shard]):
     def _commit(self, store: ChainStore, decided: Snapshot, done: Done) -> Receipt:
         checked, results = self._versions(store, decided)
         refused, faults = self._inspect(self._unchecked(checked, results), done.failures)
-        entries = self._last_good(store, decided, store.entries(decided), refused) if refused else None
-        if entries is not None:
-            results = chunked(self.ledger, entries, decided)
+        entries = None
+        if decided != store.chain.accepted or refused:
+            listed = store.entries(decided)
+            if failed := refused.keys() | (listed.keys() - results.keys()):
+                entries = self._last_good(store, decided, listed, failed, done)
+                results = chunked(self.ledger, entries, decided)
         embedded, tokens = done.figures["embedded"], done.figures["tokens"]
         cost = self.context.edition.embedder.cost(tokens)
         receipt = Receipt(
@@ -116,16 +128,40 @@ class EmbeddingsStage(ShardedStage[Shard]):
         return refused, faults
 
     def _last_good(
-        self, store: ChainStore, snapshot: Snapshot, entries: Mapping[str, Entry], refused: Collection[str]
+        self,
+        store: ChainStore,
+        snapshot: Snapshot,
+        entries: Mapping[str, Entry],
+        failed: Collection[str],
+        done: Done,
     ) -> dict[str, Entry]:
-        """Each refused document goes back to its accepted version, if today's model has that, or is left out."""
-        kept = {id: entry for id, entry in entries.items() if id not in refused}
-        accepted = {id: entry for id, entry in store.entries(store.chain.accepted).items() if id in refused}
-        for id, result in chunked(self.ledger, accepted, snapshot).items():
-            texts = self.ledger.results.payload(result.chunk_set).read(ChunkSet).embedded_texts()
-            if len(self.ledger.results.embedded(self._model, texts)) == len(texts):
-                kept[id] = accepted[id].kept_for(entries[id].item)
+        """Return the entries, with each that the chunker or the embedder failed on as it was last accepted.
+
+        One that is new, or whose last version a new model refuses too, is left out.
+        """
+        kept = {id: entry for id, entry in entries.items() if id not in failed}
+        last_snapshot = store.chain.accepted
+        if last_snapshot is None:
+            return kept
+        accepted = {id: entry for id, entry in store.entries(last_snapshot).items() if id in failed}
+        results = chunked(self.ledger, accepted, last_snapshot)
+        if last_snapshot.embedded_with != self._model:
+            results = self._embed_again(results, done)
+        for id in results:
+            last = accepted[id].kept_for(entries[id].item)
+            recipe = last.chunked_with or last_snapshot.chunked_with
+            kept[id] = replace(last, chunked_with=None if recipe == snapshot.chunked_with else recipe)
         return kept
+
+    def _embed_again(self, documents: Mapping[str, Chunked], done: Done) -> dict[str, Chunked]:
+        """Embed last good versions with a new model, and return those that it took."""
+        shards = self._shards(documents)
+        spending.reserve_embedding(self.context, self.source.name, sum(_tokens(shards)), "last good versions")
+        for more in map(self._work, shards):
+            done.failures |= more.failures
+            done.figures += more.figures
+        refused, faults = self._inspect(documents, done.failures)
+        return {id: result for id, result in documents.items() if id not in refused and id not in faults}
 
     @property
     def _model(self) -> str:

@@ -22,14 +22,13 @@ from kb_assets.model.readers import NOBODY, PUBLIC, Readers
 from kb_assets.model.receipts import Changes, Receipt
 from kb_assets.model.snapshots import Chain, Record, document_id
 from kb_assets.sources.base import End, Event, Fetched, Gone, Kept, Previous, Source
-from kb_assets.stages import previews, spending
+from kb_assets.stages import previews
 from kb_assets.stages.capturing import Capturer, readers_of
 from kb_assets.stages.context import Context
 from kb_assets.stages.health import obstacle
 from kb_assets.stages.narrowing import allow_wider_groups, enforce
 from kb_assets.stages.noticing import warnings_of
 from kb_assets.stages.overlaps import withdraw_overlaps_everywhere
-from kb_assets.stages.paid_ocr import renew_budget
 from kb_assets.stages.subscribing import subscribe
 from kb_assets.stages.unconfirmed import (
     access_verdict,
@@ -50,8 +49,6 @@ def run(context: Context, name: str) -> Receipt:
     def step() -> Receipt:
         enforce(context)
         allow_wider_groups(context, name)
-        renew_budget(context)
-        spending.renew(context)
         # A source with permissions is listed even so, though nothing is fetched: access may have narrowed.
         if (error := obstacle(context)) and not config.settings.has_permissions:
             raise error

@@ -4,33 +4,15 @@ import threading
 from collections.abc import Sequence
 from dataclasses import replace
 
-from msgspec import Struct
-
 from kb_assets.cleaning.ocr.base import JobFailed, PaidOcrSettings, PartlyRead
 from kb_assets.cleaning.ocr.scans import Reading, Scan
-from kb_assets.ledger.notes import Notes
-from kb_assets.model.errors import ItemError, KbError
+from kb_assets.model.errors import ItemError, KbError, OverBudget
 from kb_assets.model.hashing import digest
+from kb_assets.stages import spending
 from kb_assets.stages.context import Context
 from kb_assets.stages.readings import Order, StoredReadings
 
-_spending = threading.Lock()
-
-
-class Spent(Struct, frozen=True):
-    run: str
-    pages: int = 0
-    dollars: float = 0.0
-
-
-def spent(context: Context) -> Spent:
-    return _account(context).get() or Spent(context.run)
-
-
-def renew_budget(context: Context) -> None:
-    """At a run's first listing. The steps after it, in whichever process or retry, share one budget."""
-    if spent(context).run != context.run:
-        _account(context).remove()
+_counting = threading.Lock()
 
 
 def read(
@@ -76,22 +58,13 @@ def _submit(context: Context, engine: PaidOcrSettings, scan: Scan, pages: Sequen
 
 def _charge(context: Context, engine: PaidOcrSettings, pages: int) -> None:
     """What was refused is given back, or the same bad files could use up every run's budget."""
-
-    def charged(before: Spent | None, _: float) -> Spent:
-        before = before or Spent(context.run)
-        dollars = round(before.dollars + engine.cost(pages), 6)
-        if pages > 0 and dollars > engine.max_cost:
-            raise KbError(
-                f"OCR has cost ${before.dollars:,.2f} in this run, and the next ${engine.cost(pages):,.2f} would "
-                f"pass `cleaning.ocr.max_cost` (${engine.max_cost:,.2f}). What was read is kept. `kb plan` "
-                "prices the rest: raise the limit, or refresh again to carry on."
-            )
-        return Spent(context.run, before.pages + pages, dollars)
-
-    with _spending:
-        _account(context).change(charged)
+    try:
+        spending.charge(context, "ocr", engine.cost(pages), engine.max_cost)
+    except OverBudget as over:
+        raise KbError(
+            f"OCR has cost ${over.spent:,.2f} in this run, and the next ${engine.cost(pages):,.2f} would "
+            f"pass `cleaning.ocr.max_cost` (${engine.max_cost:,.2f}). What was read is kept. `kb plan` "
+            "prices the rest: raise the limit, or refresh again to carry on."
+        ) from None
+    with _counting:
         context.ocr_pages += pages
-
-
-def _account(context: Context) -> Notes[Spent]:
-    return context.ledger.notes("ocr spending", Spent)

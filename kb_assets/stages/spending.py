@@ -1,47 +1,74 @@
-"""Holds a run's embedding, across its sources, to `max_cost`."""
+"""The account of what one run spends on paid services, across its editions, sources and processes.
+
+A run here is what a person or a clock set off: one `kb refresh`, or one tick of a schedule or sensor. Each
+service is held to its own `max_cost`. Knowledge bases have limits of their own, and so accounts of their own.
+"""
+
+from datetime import UTC, datetime, timedelta
+from typing import Literal
 
 from msgspec import Struct
 
 from kb_assets.ledger.notes import Notes
-from kb_assets.model.errors import KbError
+from kb_assets.model.errors import KbError, OverBudget
 from kb_assets.stages.context import Context
 
+Service = Literal["embedder", "ocr", "summarizer"]
 
-class Reserved(Struct, frozen=True):
-    run: str
+_KEPT_FOR = timedelta(days=30)
+
+
+class Account(Struct, frozen=True):
+    changed_at: datetime
     dollars: dict[str, float]
-    """By source."""
+    """By what they were for."""
 
 
-def renew(context: Context) -> None:
-    """At a run's first listing. The steps after it, in whichever process or retry, share one budget."""
-    if (reserved := _account(context).get()) and reserved.run != context.run:
-        _account(context).remove()
+def charge(context: Context, service: Service, dollars: float, limit: float, purpose: str = "") -> None:
+    """Add to what the run has spent on a service, or raise `OverBudget`. A negative amount is given back.
+
+    Charges for the same `purpose` count once, as the largest, since a second try needs only a part of the first.
+    """
+
+    def charged(account: Account | None, _: float) -> Account:
+        before = account.dollars if account else {}
+        earlier = before.get(purpose, 0)
+        others = sum(before.values()) - (earlier if purpose else 0)
+        if dollars > 0 and round(others + dollars, 9) > limit:
+            raise OverBudget(others)
+        return Account(
+            datetime.now(UTC), before | {purpose: max(earlier, dollars) if purpose else earlier + dollars}
+        )
+
+    if dollars:
+        _accounts(context).change(charged, f"{context.budget} {service}")
 
 
-def reserve(context: Context, source: str, tokens: int) -> None:
-    """Before any of these tokens is sent."""
+def reserve_embedding(context: Context, source: str, tokens: int, purpose: str = "chunks") -> None:
+    """Charge for these tokens before any is sent."""
     settings = context.edition.embedder
-    if not (cost := settings.cost(tokens)):
-        return
-    with context.lock("spending"):
-        reserved = _account(context).get()
-        dollars = reserved.dollars if reserved else {}
-        others = sum(amount for name, amount in dollars.items() if name != source)
-        if others + cost > settings.budget:
-            beside = f", after {money(others)} for other sources in this run," if others else ""
-            raise KbError(
-                f"Embedding {tokens:,} tokens of `{source}` would cost about {money(cost)}, which{beside} is over "
-                f"`embedder.max_cost` ({money(settings.budget)}). None was sent. `kb plan` prices the whole "
-                "refresh: raise the limit, or narrow the source."
-            )
-        # A second try needs only a part of what the first reserved.
-        _account(context).put(Reserved(context.run, dollars | {source: max(cost, dollars.get(source, 0))}))
+    cost = settings.cost(tokens)
+    try:
+        charge(context, "embedder", cost, settings.budget, f"{context.edition.name} {source} {purpose}")
+    except OverBudget as over:
+        beside = (
+            f", after {money(over.spent)} for other sources or editions in this run," if over.spent else ""
+        )
+        raise KbError(
+            f"Embedding {tokens:,} tokens of `{source}` would cost about {money(cost)}, which{beside} is over "
+            f"`embedder.max_cost` ({money(settings.budget)}). None was sent. `kb plan` prices the whole "
+            "refresh: raise the limit, or narrow the source."
+        ) from None
+
+
+def forget_old_accounts(context: Context) -> None:
+    accounts, before = _accounts(context), datetime.now(UTC) - _KEPT_FOR
+    accounts.update({key: None for key, account in accounts.all().items() if account.changed_at < before})
 
 
 def money(dollars: float) -> str:
     return f"${dollars:,.2f}" if dollars >= 0.1 or not dollars else f"${dollars:.8f}".rstrip("0")
 
 
-def _account(context: Context) -> Notes[Reserved]:
-    return context.ledger.notes("embedding spending", Reserved)
+def _accounts(context: Context) -> Notes[Account]:
+    return context.ledger.base_notes("spending", Account)

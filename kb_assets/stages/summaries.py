@@ -3,11 +3,13 @@
 from collections.abc import Collection
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 
 from kb_assets.model.atoms import Synopsis
 from kb_assets.model.blocks import Document
 from kb_assets.model.errors import ItemError, KbError
 from kb_assets.stages.context import Context
+from kb_assets.stages.spending import charge
 from kb_assets.support.threads import map_ahead
 
 _RECIPE = "summary"
@@ -49,6 +51,7 @@ def summaries(context: Context, documents: Collection[str]) -> Written:
 
     context.reporter.begin("Summarizing", len(todo), "documents")
     with closing(context.edition.summarizer.open()) as summarizer:
+        summarizer.spend_from(partial(charge, context, "summarizer"))
         for _ in map_ahead(write, todo, summarizer.concurrency):
             context.reporter.advance()
         written.figures = {"summarized": len(todo) - len(written.failures), **summarizer.figures()}

@@ -91,6 +91,9 @@ def test_a_schedule_runs_each_edition_even_one_whose_dead_run_was_terminated(pro
         with ui.kb_ui(project):
             ui.wait_for(lambda: refreshed() == {"en", "fr"}, seconds=400)
         assert instance.get_run_by_id(dead.run_id).status == dg.DagsterRunStatus.CANCELED
+        scheduled = instance.get_runs(dg.RunsFilter(tags={"dagster/schedule_name": "support_schedule"}))
+    ticks = {run.tags[".dagster/scheduled_execution_time"] for run in scheduled}
+    assert len({run.tags["kb/budget"] for run in scheduled}) == len(ticks) < len(scheduled)
     assert project.export("--edition", "en")
     assert project.export("--edition", "fr")
 

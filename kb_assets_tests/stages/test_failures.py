@@ -2,7 +2,7 @@
 
 import pytest
 
-from kb_assets import cleaning
+from kb_assets import chunking, cleaning
 from kb_assets.model.errors import ItemError
 from kb_assets.support.workers import Workers
 from kb_assets_tests import manual
@@ -78,3 +78,54 @@ def test_a_stored_failure_goes_with_its_file(project, parser, command):
         project.refresh()
     assert project.kb(*command).code == 0
     assert b'{"cause":' not in stored(project)
+
+
+def test_a_document_that_times_out_in_the_chunker_fails_alone_and_keeps_its_last_good_version(
+    project, monkeypatch
+):
+    slow, chunk = set(), chunking.chunk
+
+    def timing_out(document, *settings):
+        if document.title in slow:
+            raise ItemError("was not read within 300 s") from TimeoutError()
+        return chunk(document, *settings)
+
+    monkeypatch.setattr(chunking, "chunk", timing_out)
+    monkeypatch.setattr(Workers, "call", lambda self, function, *args: function(*args))
+    project.write_all("docs", manual.markdown(3) | {"parts.md": "# Parts\n\nThe first list."})
+    project.configure(embedder=HASHING)
+    project.refresh()
+
+    slow.update(["Parts", "Tools"])
+    edits = {
+        "parts.md": "# Parts\n\nA longer list.",
+        "tools.md": "# Tools\n\nA list.",
+        "lunch.md": "# Lunch\n\nAt noon.",
+    }
+    project.write_all("docs", edits)
+    result = project.refresh()
+    assert result.counts() == {"added": 1, "unchanged": 4, "failed": 2}
+    assert "parts.md: could not be chunked: it was not read within 300 s" in " ".join(result.stderr.split())
+
+    # Now not even its last good version can be chunked again.
+    project.configure({"docs": FILES | {"chunking": {"size": 300}}}, embedder=HASHING)
+    project.refresh()
+    assert project.kb("gc", "--keep", 1).code == 0
+    assert not project.refresh()["promoted"]
+    assert "The first list." in project.text()
+    assert "tools.md" not in project.items()
+
+    slow.clear()
+    assert project.refresh().counts() == {"added": 1, "updated": 1, "unchanged": 4}
+    assert "A longer list." in project.text()
+
+
+def test_gc_deletes_results_that_a_newer_recipe_has_replaced(project, parser):
+    project.write_all("docs", manual.markdown(3) | {"bad.md": "# Bad\n\nA poison."})
+    for selector in (".advert", ".banner"):
+        project.configure({"docs": FILES | {"cleaning": {"remove": selector}}}, embedder=HASHING)
+        project.write("docs/news.md", f"# News\n\nWe now remove {selector}.")
+        project.refresh()
+    assert stored(project).count(b'{"cause":') >= 2
+    assert project.kb("gc", "--keep", 1).code == 0
+    assert stored(project).count(b'{"cause":') == 1

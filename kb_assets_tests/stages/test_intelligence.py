@@ -214,9 +214,9 @@ def test_a_run_stops_at_its_budget_and_the_next_carries_on(reading, service):
                 listing.run(context, NAME)
             return CorpusStage(context, NAME).run()
 
-    for name, lists in (("first", True), ("its retry, which lists nothing", False)):
+    for lists in (True, False):
         with pytest.raises(KbError, match=r"\$0.08 in this run.*max_cost` \(\$0.10\)"):
-            run(name, lists=lists)
+            run("first", lists=lists)
         assert service.billed == 4
     assert (run("second", lists=True).figures["documents"], service.billed) == (4, 6)
 

@@ -4,6 +4,7 @@ import kb_assets
 from kb_assets.embedding.tiktokens import Tiktokenizer
 from kb_assets_tests import manual
 from kb_assets_tests.project import FILES
+from kb_assets_tests.standins.chat import Chat
 from kb_assets_tests.standins.openai import KEY, SMALL, OpenAI, error
 
 
@@ -80,3 +81,53 @@ def test_the_live_model_is_reached_through_its_own_variable_after_kb_yaml_moves_
     openai.key = "a-rotated-key"
     project.configure(embedder=openai.section(model=SMALL, dimensions=32))
     assert project.found("invoices")[0] == "billing.md"
+
+
+def test_one_budget_covers_a_command_s_editions_and_the_next_command_starts_afresh(project, openai):
+    for edition in ("en", "fr"):
+        project.write(f"{edition}/a.md", f"# Lunch {edition}\n\nThe canteen opens at noon.")
+    sources = {"docs": {"type": "files", "path": "{edition}"}}
+    embedder = openai.section(price=10_000, max_cost=0.18)  # Each edition costs $0.12.
+    project.configure(sources, editions=["en", "fr"], embedder=embedder)
+    result = project.refresh(code=1)
+    assert [line["promoted"] for line in result.lines] == [True, False]
+    assert "over `embedder.max_cost`" in " ".join(result.stderr.split())
+    assert [line["promoted"] for line in project.refresh("--replay").lines] == [False, True]
+
+
+def test_a_replay_is_not_charged_for_an_earlier_refresh(project, openai):
+    project.write("docs/a.md", "# Lunch\n\nThe canteen opens at noon.")
+    project.write("more/b.md", "# Parking\n\nVisitors park behind the warehouse.")
+    sources = {"docs": FILES, "more": {"type": "files", "path": "more"}}
+    project.configure(sources, embedder=openai.section(price=10_000, max_cost=0.15))  # For $0.11 and $0.09.
+    project.refresh(code=1)
+    assert project.refresh("--replay")["promoted"]
+
+
+def test_a_refused_edit_keeps_its_last_good_version_through_a_change_of_model_and_chunking(project, openai):
+    project.write_all("docs", manual.markdown(3))
+    project.configure(embedder=openai.section())
+    project.refresh()
+    openai.before = lambda texts: any("poison" in text for text in texts) and error(400, "Not allowed.")
+    project.write("docs/keys.md", "# Keys\n\nA poison.")
+    project.configure({"docs": FILES | {"chunking": {"size": 300}}}, embedder=openai.section(model=SMALL))
+    result = project.refresh()
+    assert (result["promoted"], result["documents"]["failed"]) == (True, 1)
+    assert "ninety days" in project.text()
+
+
+def test_the_summarizer_s_budget_covers_a_command_s_editions_too(project):
+    for edition in ("en", "fr"):
+        project.write(f"{edition}/a.md", f"# Lunch {edition}\n\nThe canteen opens at noon.")
+    two_cents_each = {"input_price": 0, "output_price": 1000, "max_output_tokens": 20}
+    with Chat() as chat:
+        project.configure(
+            {"docs": {"type": "files", "path": "{edition}"}},
+            editions=["en", "fr"],
+            embedder={"type": "hashing"},
+            atoms={"summarizer": chat.settings("openai") | two_cents_each | {"max_cost": 0.03}},
+        )
+        assert "`max_cost`" in project.refresh(code=1).stderr
+        assert len(chat.asked) == 1
+        project.refresh()
+        assert len(chat.asked) == 2
