@@ -171,3 +171,11 @@ def test_a_vocabulary_that_cannot_be_downloaded_is_a_clear_error(monkeypatch, tm
     monkeypatch.setattr("tiktoken.load.read_file", offline)
     with pytest.raises(EmbedderError, match=r"Cannot download .* TIKTOKEN_CACHE_DIR"):
         tiktokens.Tiktokenizer("r50k_base").count("a")
+
+
+def test_a_model_on_this_machine_is_not_reached_through_a_proxy(openai, site, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", site.url)
+    settings_of(openai.section()).check()
+    assert not site.requests

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, islice
 from operator import itemgetter
+from urllib.parse import urlsplit
 
 import msgspec
 import numpy as np
@@ -17,6 +18,7 @@ from kb_assets.embedding.quota import Quota, largest_request
 from kb_assets.model.errors import EmbedderError, SourceError
 from kb_assets.model.vectors import Vector, unpack
 from kb_assets.support.batches import packed
+from kb_assets.support.http.addresses import is_loopback
 
 _TOKENS_PER_REQUEST = 300_000
 _INPUTS_PER_REQUEST = 2048
@@ -170,7 +172,12 @@ class OpenAIEmbedder(Embedder):
     @cached_property
     def _client(self) -> openai.OpenAI:
         """We retry, and not the SDK, so that one thread's Retry-After holds back the others."""
-        connections = openai.DefaultHttpxClient(follow_redirects=False)  # A key would go along.
+        is_local = is_loopback(urlsplit(self._settings.address).hostname or "")
+        # The key would go along with a redirect, and would be shown to a proxy.
+        connections = openai.DefaultHttpxClient(
+            follow_redirects=False,
+            mounts=dict.fromkeys(("http://", "https://", "all://"), None) if is_local else None,
+        )
         weakref.finalize(self, connections.close)
         return self._settings.client(max_retries=0, timeout=120, http_client=connections)
 

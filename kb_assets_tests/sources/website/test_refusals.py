@@ -28,8 +28,6 @@ def withdrawn(crawl):
 @both
 def test_a_refused_page_stays_out_through_errors_and_a_rollback_until_it_answers(project, web, kind):
     index(project, web, kind)
-    web.pages["/logs.html"] = web.pages["/logs.html"].replace("seven", "eight")
-    project.refresh()
     for status in 403, 500:
         web.answer("/keys.html", status)
         project.refresh()
@@ -42,8 +40,9 @@ def test_a_refused_page_stays_out_through_errors_and_a_rollback_until_it_answers
     web.answer("/keys.html", 401)
     project.refresh()
     web.answer("/keys.html", 404)
+    web.pages["/logs.html"] = web.pages["/logs.html"].replace("seven", "eight")
     project.refresh()
-    assert project.kb("rollback").code == 0
+    assert project.kb("rollback", 1).code == 0
     assert not is_served(project, KEYS)
     assert is_served(project, "bank transfer")
 
@@ -80,7 +79,17 @@ def test_a_page_that_is_made_private_and_unlinked_does_not_return_with_a_rollbac
     web.pages["/index.html"] = web.pages["/index.html"].replace('<a href="keys.html">keys</a>', "Nothing")
     web.answer("/keys.html", 403)
     project.refresh()
-    assert project.kb("rollback").code == 0
+    assert project.kb("rollback", 1).code == 0
+    assert not is_served(project, KEYS)
+
+
+def test_a_refused_link_that_is_taken_off_the_list_does_not_return_with_a_rollback(project, web):
+    index(project, web, "links")
+    web.answer("/keys.html", 403)
+    index(project, web, "links", urls=[web.url + path for path in web.pages])
+    web.pages["/logs.html"] = web.pages["/logs.html"].replace("seven", "eight")
+    index(project, web, "links", urls=[web.url + path for path in web.pages if path != "/keys.html"])
+    assert project.kb("rollback", 1).code == 0
     assert not is_served(project, KEYS)
 
 
