@@ -54,4 +54,4 @@ def _slides(job: Job) -> tuple[list[Block], Metadata]:
     return [block for n, slide in slides.items() if slide for block in (Marker(f"slide={n}"), *slide)], stated
 
 
-CONVERTER = Converter(_convert, version=1)
+CONVERTER = Converter(_convert)
