@@ -89,6 +89,9 @@ _BY_SUFFIX = {
     ".mht": MHTML,
     ".mhtml": MHTML,
     ".ipynb": NOTEBOOK,
+    ".json": JSON,
+    ".yaml": YAML,
+    ".yml": YAML,
     ".vtt": VTT,
     ".srt": SRT,
 }

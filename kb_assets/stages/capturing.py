@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from kb_assets.config import SourceConfig
 from kb_assets.model.errors import ItemError, ItemRefusedError, Skip
 from kb_assets.model.items import Capture, Item
-from kb_assets.model.media import UNSUPPORTED
+from kb_assets.model.media import DATA, UNSUPPORTED, is_other_data
 from kb_assets.model.operations import PURGED, Purge
 from kb_assets.model.readers import NOBODY, PUBLIC, Readers
 from kb_assets.model.secrets import redact
@@ -20,6 +20,7 @@ from kb_assets.sources.base import Fetched, Kept, Previous, Source
 from kb_assets.stages.context import Context
 from kb_assets.support.own_output import OWN_OUTPUT, is_own_address, is_own_content
 
+UNFETCHED_DATA = "JSON or YAML that could not be fetched"
 LEFT = "no longer in the source"
 
 
@@ -46,6 +47,15 @@ class Capturer:
     downloads: list[int] = field(default_factory=list)
 
     def record(self, event: Item | Fetched | Kept) -> Record:
+        record = self._record(event)
+        if record.item.media_type in DATA and record.item.failed and record.capture is None:
+            # Few of these are an API's description, so it is no failure. With no revision, it is tried again.
+            return replace(
+                record, item=replace(record.item, failed=None, revision=None, skipped=UNFETCHED_DATA)
+            )
+        return record
+
+    def _record(self, event: Item | Fetched | Kept) -> Record:
         item = event if isinstance(event, Item) else event.item
         # The memo as it will read back, so that an unchanged item compares equal to its record.
         item = replace(item, readers=readers_of(item, self.config), memo=json.decode(json.encode(item.memo)))
@@ -73,7 +83,11 @@ class Capturer:
                 raise Skip(UNSUPPORTED)
             if isinstance(event, Item) and old and self._is_captured(item, old):
                 return Record(item, old.capture, old.captured_at, allowed)
+            if isinstance(event, Item) and old and self._is_known_to_be_other_data(item, old):
+                raise Skip(UNSUPPORTED)
             capture = event.capture if isinstance(event, Fetched) else self._fetch(item)
+            if is_other_data(capture.media_type, capture.data):
+                raise Skip(UNSUPPORTED)  # Before it is stored, since it may hold secrets.
             self._refuse_purged(item, capture)
             if is_own_content(capture.data):
                 raise Skip(OWN_OUTPUT)
@@ -114,6 +128,12 @@ class Capturer:
     def _is_captured(self, item: Item, old: Record) -> bool:
         same = item.revision is not None and item.revision == old.item.revision
         return same and old.capture is not None and not old.fetch_failed and not self.previous.full
+
+    def _is_known_to_be_other_data(self, item: Item, old: Record) -> bool:
+        """Whether this JSON or YAML was fetched before, described no API, and has not changed."""
+        same = item.revision is not None and item.revision == old.item.revision
+        was_looked_at = old.item.media_type in DATA and old.item.skipped == UNSUPPORTED
+        return same and was_looked_at and not self.previous.full
 
     def _failed(self, item: Item, cause: str, old: Record | None) -> Record:
         item = replace(item, failed=redact(cause), skipped=None)

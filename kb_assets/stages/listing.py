@@ -166,7 +166,9 @@ class _Listing:
             raise SourceError("The listing stopped without saying that it was complete.")
         unseen = [record for id, record in self._records.items() if id not in seen]
         if self._end.changes_only:
-            self._take(replace(record.item, failed=None) for record in unseen if record.fetch_failed)
+            self._take(
+                replace(record.item, failed=None, skipped=None) for record in unseen if record.fetch_failed
+            )
         else:
             retain = self._config.settings.retain
             self._take(

@@ -29,8 +29,10 @@ _IN_A_WORD = re.compile(
     rb"\x1b\$|[\x80-\xff](?:[\x80-\xff]|[A-Za-z]{2}|(?<=[A-Za-z]{2}.)|(?<=[A-Za-z].)[A-Za-z])|[\x81-\x90]"
 )
 _IN_MARKUP = re.compile(rb"""(?i)<(?:meta[^<>]+charset|\?xml[^<>]+encoding) *= *["']? *(?!utf)([\w-]+)""")
+_HEAD_STARTS: dict[str | None, float] = {_WESTERN: 1.3}  # It is by far the commonest, so it wins a near tie.
+_CLEAR_LEAD = 1.6  # How far ahead of it any other must be.
 _NO_BETTER_THAN_CHANCE = 0.02
-_SIGN_IN_A_WORD = re.compile("[a-z][³¹¿¾][a-zà-ÿ]")  # A Polish or Slovak name, read as Western.
+_SIGN_IN_A_WORD = re.compile("[a-z][³¹¿¾‚„†‡ˆ‰ŠŽŸ§Ê][a-zà-ÿ]")  # Another code page, read as Western.
 
 
 def _known(name: str) -> str:
@@ -57,20 +59,23 @@ def decode(capture: Capture, declared: str | None = None) -> str:
     in_markup = _IN_MARKUP.search(capture.data[:4096])
     known = lookup_encoding(declared or "") or lookup_encoding(in_markup[1].decode() if in_markup else "")
     stated = _AS_BROWSERS_READ.get(known, known) if known else None
-    data = re.sub(_COLOURS.encode(), b"", capture.data)
+    # chardet takes lines that end in a bare CR for a sign of Mac Roman, whatever their letters say.
+    data = re.sub(_COLOURS.encode(), b"", capture.data).replace(b"\r", b"\n")
     candidates = _LEGACY if not stated and _IN_A_WORD.search(data) else (stated or _WESTERN,)
-    guess = chardet.detect(
+    guesses = chardet.detect_all(
         data,
+        ignore_threshold=True,
         max_bytes=len(data) + 1,  # Or a long file with one late accent would pass for ASCII.
         compat_names=False,
         include_encodings=(*_UNICODE, *candidates),
         no_match_encoding=candidates[0],
     )
+    guess = max(guesses, key=lambda each: each["confidence"] * _HEAD_STARTS.get(each["encoding"], 1))
     if guess["encoding"] is None:
         raise ItemError(
             "holds binary data, not text; give it the extension of its real format, or exclude it"
         )
-    if not stated and _is_ambiguous(data, guess["encoding"], guess["confidence"]):
+    if not stated and _is_ambiguous(data, guess["encoding"], _is_clear(guess, guesses)):
         raise AmbiguousEncodingError(
             f"{UNKNOWN_ENCODING}, or name it under the source's `cleaning`, as in `encoding: windows-1252`"
         )
@@ -78,7 +83,12 @@ def decode(capture: Capture, declared: str | None = None) -> str:
     return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _is_ambiguous(data: bytes, encoding: str, confidence: float) -> bool:
+def _is_clear(guess: chardet.DetectionDict, guesses: list[chardet.DetectionDict]) -> bool:
+    western = sum(each["confidence"] for each in guesses if each["encoding"] == _WESTERN)
+    return guess["confidence"] > max(_NO_BETTER_THAN_CHANCE, _CLEAR_LEAD * western)
+
+
+def _is_ambiguous(data: bytes, encoding: str, is_clear: bool) -> bool:
     """Say whether a guess may garble the text."""
     text = data.decode(encoding, "replace")
     if codecs.lookup(encoding).name.startswith(("ascii", "utf")):
@@ -88,5 +98,5 @@ def _is_ambiguous(data: bytes, encoding: str, confidence: float) -> bool:
     stray_bytes = as_utf8.count("\ufffd")
     characters = len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) - stray_bytes
     is_mixed_with_utf8 = 0 < stray_bytes <= characters
-    is_wild = confidence <= _NO_BETTER_THAN_CHANCE and text != data.decode(_WESTERN, "replace")
+    is_wild = not is_clear and text != data.decode(_WESTERN, "replace")
     return is_mixed_with_utf8 or is_wild or "\ufffd" in text or bool(_SIGN_IN_A_WORD.search(text))

@@ -93,6 +93,12 @@ def test_the_code_page_of_a_sentence_is_detected(encoding, text):
     assert to_text(cleaned(text.encode(encoding), "note.txt").blocks[1:]) == text
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r"])
+def test_windows_1252_wins_a_near_tie_with_the_code_pages_of_dos_and_the_mac(newline):
+    text = '{\n"cells": [{"cell_type": "markdown",\n"source": "The café’s naïve rule costs €5."}]}'
+    assert "The café’s naïve rule costs €5." in body(text.replace("\n", newline).encode("cp1252"), "a.txt")
+
+
 def test_a_page_is_read_in_the_charset_of_its_meta_element():
     assert (
         body('<meta charset="iso-8859-15"><p>It is 5 € now.'.encode("iso-8859-15"), "a.html")

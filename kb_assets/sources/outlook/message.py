@@ -11,7 +11,7 @@ import msgspec
 
 from kb_assets.model.errors import Skip
 from kb_assets.model.items import Capture
-from kb_assets.model.media import EML, UNKNOWN, media_type_of
+from kb_assets.model.media import EML, UNKNOWN, is_other_data, media_type_of
 from kb_assets.sources.graph.client import Graph, Shape, segment
 
 _FIELDS = "subject,from,toRecipients,ccRecipients,sentDateTime,uniqueBody"
@@ -111,6 +111,8 @@ def _attach(graph: Graph, path: str, mail: EmailMessage) -> None:
             if wanted
             else b""
         )
+        if is_other_data(media_type, data):
+            data = b""  # It may hold secrets, so it is not stored.
         mail.add_attachment(data, "application", "octet-stream", filename=name)
 
 
