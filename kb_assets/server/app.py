@@ -31,8 +31,8 @@ _QUIET: dict[str, Any] = {
 def create_app(editions: Sequence[Edition], settings: ServerSettings, address: str = "127.0.0.1") -> FastAPI:
     """`address` is the IP address that it will listen on."""
     on_loopback = ip_address(address).is_loopback
-    callers = Callers(settings, editions, on_loopback=on_loopback)
     library = Library(editions)
+    callers = Callers(settings, editions, library.holds_members_content, on_loopback=on_loopback)
     metrics = Metrics(library)
     hosts = {*LOOPBACK_NAMES, *settings.host_names, *([address] if on_loopback else ())}
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import hmac
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from kb_assets.config import Edition
 from kb_assets.config.server import ServerSettings
@@ -14,16 +14,26 @@ Groups = frozenset[str]
 
 
 class Callers:
-    def __init__(self, settings: ServerSettings, editions: Sequence[Edition], *, on_loopback: bool) -> None:
+    def __init__(
+        self,
+        settings: ServerSettings,
+        editions: Sequence[Edition],
+        holds_members_content: Callable[[], bool],
+        *,
+        on_loopback: bool,
+    ) -> None:
+        """`holds_members_content` is asked before anyone who may be no member is let in."""
         if not (on_loopback or settings.authenticates):
             raise ConfigError(
                 "Beyond loopback, `kb serve` needs `server.api_keys` or `server.oidc` in kb.yaml. "
                 "To expose the webhook receiver alone, add --hooks-only."
             )
-        self._needs_token = settings.require_token
-        if self._needs_token is None:
-            is_exposed = bool(settings.host_names) or not on_loopback
-            self._needs_token = is_exposed and any(map(_is_for_members, editions))
+        is_exposed = bool(settings.host_names) or not on_loopback
+        self._holds_members_content = holds_members_content
+        self._content_decides = is_exposed and settings.require_token is None
+        self._needs_token = settings.require_token or (
+            self._content_decides and any(map(_is_for_members, editions))
+        )
         if self._needs_token and not settings.authenticates:
             raise ConfigError(
                 "Under `server.hosts`, anyone could read what a source shares with all of its members. Add "
@@ -42,7 +52,7 @@ class Callers:
     def groups(self, authorization: str | None, *, over_mcp: bool = False) -> Groups:
         """Of whoever sent this Authorization header. It may wait for the issuer."""
         if authorization is None:
-            if self._needs_token or (over_mcp and self._asks_assistants_to_sign_in):
+            if self._refuses_anonymous(over_mcp):
                 raise Unauthenticated("This server needs a token. Send `Authorization: Bearer TOKEN`.")
             return frozenset()
         scheme, _, token = authorization.partition(" ")
@@ -53,7 +63,12 @@ class Callers:
             return frozenset(matches[0])
         if self._issuer is None:
             raise Unauthenticated("The token is not valid.")
-        return self._issuer.groups(token)
+        return self._issuer.groups(token, self._holds_members_content)
+
+    def _refuses_anonymous(self, over_mcp: bool) -> bool:
+        if self._needs_token or (over_mcp and self._asks_assistants_to_sign_in):
+            return True
+        return self._content_decides and self._holds_members_content()
 
 
 def _is_for_members(edition: Edition) -> bool:

@@ -1,6 +1,6 @@
 """Decides from a verified token's claims whether its holder may call, and in which groups they are."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from kb_assets.config.server import SIGN_IN_SCOPES, OidcSettings
@@ -9,7 +9,9 @@ from kb_assets.server.refusals import Forbidden, InsufficientScope, Unauthentica
 Claims = Mapping[str, Any]
 
 
-def authorize(claims: Claims, settings: OidcSettings) -> frozenset[str]:
+def authorize(
+    claims: Claims, settings: OidcSettings, holds_members_content: Callable[[], bool]
+) -> frozenset[str]:
     """Return the caller's groups, or refuse a token that was not issued for reading here.
 
     The audience alone proves little: Entra gives it to any app of the tenant that asks, and to ID tokens.
@@ -22,7 +24,7 @@ def authorize(claims: Claims, settings: OidcSettings) -> frozenset[str]:
         raise InsufficientScope(f"The token needs {' or '.join(needed)}.")
     if not _is_guest(claims):
         return _own_groups(claims, settings) | frozenset(settings.groups)
-    if not settings.guests:
+    if not settings.guests or holds_members_content():
         raise Forbidden("This server is for the organization's members, and you are signed in as a guest.")
     return _own_groups(claims, settings)
 

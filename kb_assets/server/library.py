@@ -3,7 +3,8 @@
 import logging
 import threading
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 
 from kb_assets.config import Edition
 from kb_assets.model.errors import ConfigError, EmbedderError, KbError, NoReleaseError, QueryError
@@ -24,6 +25,7 @@ class Library:
 
     def __init__(self, editions: Sequence[Edition]) -> None:
         self._editions = editions
+        self._started_at = datetime.now(UTC)
         self._opening = threading.Lock()
         self._indexes: dict[str, LiveIndex] = {}
 
@@ -77,6 +79,23 @@ class Library:
 
     def readiness(self) -> list[Readiness]:
         return [Readiness.model_validate(_place(each) | self._state(each)) for each in self._editions]
+
+    def holds_members_content(self) -> bool:
+        """Whether a source with permissions is served, or is about to be, in a base that is not external.
+
+        It asks the ledger, since such a source may have been added after kb.yaml was read.
+        """
+        for edition in self._editions:
+            if edition.audience == "external":
+                continue
+            with suppress(Unavailable), self._reading(edition) as index:  # Then it cannot be searched either.
+                for name in index.ledger.sources():
+                    chain = index.ledger.chain(name).chain
+                    is_new = chain.listed_at is not None and chain.listed_at > self._started_at
+                    has_permissions = chain.access_expires is not None
+                    if has_permissions and (is_new or name in index.build().snapshots):
+                        return True
+        return False
 
     def close(self) -> None:
         while self._indexes:

@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from typing import TypeVar
 
@@ -52,7 +52,7 @@ class Issuer:
         self._keys: dict[str, jwt.PyJWK] = {}
         self._tried_at = self._read_at = -math.inf
 
-    def groups(self, token: str) -> frozenset[str]:
+    def groups(self, token: str, holds_members_content: Callable[[], bool]) -> frozenset[str]:
         try:
             claims = jwt.decode(
                 token,
@@ -65,7 +65,7 @@ class Issuer:
             )
         except jwt.PyJWTError as error:
             raise Unauthenticated(f"The token {_PROBLEMS.get(type(error), 'is not valid')}.") from None
-        return authorize(claims, self._settings)
+        return authorize(claims, self._settings, holds_members_content)
 
     def _key(self, id: str) -> jwt.PyJWK:
         is_known = id in self._keys and time.monotonic() - self._read_at < USABLE_FOR

@@ -202,6 +202,22 @@ def test_once_exposed_what_a_source_shares_with_all_its_members_needs_a_token(pr
             assert api.get("/editions", headers=named | bearer(HR_KEY)).status_code == 200
 
 
+def test_such_a_source_that_is_added_while_it_serves_shuts_out_strangers_and_guests(project, vault, issuer):
+    project.write("docs/hours.md", "# Hours\n\nThe shop opens at nine.")
+    vault.put("audit", "# Audit\n\nThe audit found three faults.", ["everyone"])
+    sources = {"docs": {"type": "files", "path": "docs"}}
+    project.configure(sources, embedder={"type": "hashing"})
+    project.refresh()
+    tokens = [None, issuer.token(acct=1), issuer.token()]
+    with serving(project, oidc=issuer.settings | {"guests": True}, hosts="kb.example") as api:
+        assert [api.search("audit", token).status_code for token in tokens] == [200, 200, 200]
+        project.configure(
+            sources | {"vault": {"type": "vault", "path": "vault.json"}}, embedder={"type": "hashing"}
+        )
+        project.refresh()
+        assert [api.search("audit", token).status_code for token in tokens] == [401, 403, 200]
+
+
 def test_it_refuses_to_listen_beyond_loopback_with_no_authentication(project, monkeypatch):
     monkeypatch.setattr("kb_assets.cli.serve.listen", lambda *address: pytest.fail("It would have listened."))
     project.configure()

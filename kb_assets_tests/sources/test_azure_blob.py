@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, quote
 import pytest
 from azure.storage.blob import ContentSettings, ExponentialRetry
 
+from kb_assets.config import load
 from kb_assets.model.errors import ConfigError, ItemError
 from kb_assets.sources.base import Previous
 from kb_assets_tests.sources.contract import Contract, assert_complete
@@ -270,6 +271,7 @@ def test_an_adls_address_is_read_as_blob_storage(project):
 def test_a_wider_source_may_not_contain_a_narrower_one(project):
     inner = ACME | {"prefix": "staff/hr", "groups": ["hr"]}
     project.configure({"all": ACME | {"prefix": "staff"}, "hr": inner})
-    assert 'exclude: ["/staff/hr"]' in project.kb("status").output
+    with pytest.raises(ConfigError, match=r'exclude: \["/staff/hr"\]'):
+        load(project.root).editions()
     project.configure({"all": ACME | {"prefix": "staff", "exclude": ["/staff/hr"]}, "hr": inner})
-    assert project.kb("status").code == 0
+    assert list(load(project.root).edition().sources) == ["all", "hr"]

@@ -21,7 +21,7 @@ _LABEL_ID = re.compile(
     rb"""(?:msip_label_|label\s(?![^<>]{0,500}removed="1")[^<>]{0,500}?\bid="\{)([0-9a-f-]{36})""",
     re.IGNORECASE,
 )
-_LABELLED = {media.DOCX, media.PPTX, media.XLSX, media.XLS, media.PDF}
+_LABELLED = {media.DOCX, media.PPTX, media.XLSX, media.DOC, media.PPT, media.XLS, media.PDF}
 _SEALED = ("filedoublekeyencrypted", "filedecryptionnotsupported")
 
 

@@ -219,6 +219,9 @@ def test_held_copies_possible_drafts_and_labels_that_graph_does_not_report_stay_
     library.put("unsure.md", "Leave may be abolished.", version=None)
     labelled = library.put("merger.xlsx", workbook("We buy them in May.", SECRET_LABEL))
     library.put("plan.xlsx", workbook("The office moves in June.", GENERAL_LABEL))
+    library.put(
+        "note.eml", f"Subject: Note\nmsip_labels: MSIP_Label_{SECRET_LABEL}_Enabled=True;\n\nWe sign in May."
+    )
     source = sharepoint.settings | {"exclude_labels": [SECRET_LABEL]}
     project.configure({"site": source}, embedder={"type": "hashing"})
     assert "whether it is published" in " ".join(project.kb("refresh").output.split())
