@@ -6,7 +6,9 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 import click
+import msgspec
 
+from kb_assets.cli.dropped import dropped_option, show_omissions
 from kb_assets.cli.operating import opened
 from kb_assets.cli.options import all_editions, one_edition
 from kb_assets.cli.output import emit, say, when
@@ -16,6 +18,7 @@ from kb_assets.model.inferences import describe
 if TYPE_CHECKING:
     from kb_assets.config import Edition
     from kb_assets.ledger.receipts import Logged
+    from kb_assets.stages.context import Context
     from kb_assets.stages.explaining import Explanation
 
 
@@ -44,17 +47,25 @@ def health(kb: str | None, edition: str | None, as_json: bool) -> None:
 @click.command()
 @click.argument("target", metavar="URL-or-PATH")
 @click.option("--raw", is_flag=True, help="Write the stored capture itself to stdout.")
+@dropped_option
 @one_edition
-def explain(target: str, raw: bool, kb: str | None, edition: str | None, as_json: bool) -> None:
+def explain(
+    target: str, raw: bool, dropped: bool, kb: str | None, edition: str | None, as_json: bool
+) -> None:
     """Say why a document is in the index, or is not."""
     from kb_assets.config import load
     from kb_assets.stages import explaining
 
-    if raw and as_json:
-        raise click.UsageError("--raw writes the capture's own bytes, so it cannot go with --json.")
+    if raw and (as_json or dropped):
+        raise click.UsageError(
+            "--raw writes the capture's own bytes, so it cannot go with --json or --dropped."
+        )
     with opened(load().edition(kb, edition)) as context:
         found = list(explaining.explain(context, target))
-        if not raw:
+        if dropped:
+            for each in found:
+                _explain_dropped(context, each, as_json)
+        elif not raw:
             for each in found:
                 (emit if as_json else _show_explanation)(each)
         elif capture := next((each.capture for each in found if each.capture), None):
@@ -115,6 +126,18 @@ def _show_run(edition: "Edition", run: list["Logged"]) -> None:
     say()
 
 
+def _explain_dropped(context: "Context", found: "Explanation", as_json: bool) -> None:
+    from kb_assets.stages.dropped import stored_omissions
+
+    omissions = stored_omissions(context, found)
+    if as_json:
+        emit(msgspec.to_builtins(found) | msgspec.to_builtins(omissions))
+        return
+    _show_explanation(found)
+    if found.capture:
+        show_omissions(omissions)
+
+
 def _show_explanation(found: "Explanation") -> None:
     say(found.source_url, bold=True)
     say(f"  {found.reason}")
@@ -125,6 +148,7 @@ def _show_explanation(found: "Explanation") -> None:
         "capture": capture
         and f"{capture.sha256}, {capture.media_type}, {capture.size:,} bytes, {when(found.captured_at)}",
         "failing": found.indexed and found.failed,
+        "incomplete": found.incomplete and f"it {found.incomplete}",
         "readers": found.readers and "; and ".join(" or ".join(groups) for groups in found.readers),
         "releases": ", ".join(map(str, found.releases)),
         "chunked as": found.strategy,

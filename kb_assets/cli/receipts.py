@@ -47,6 +47,10 @@ def _details(receipt: Receipt, named: bool) -> Iterator[Line]:
         yield receipt.note, "dim"
     yield from _names(changes) if named else _examples(changes)
     yield from ((f"inferred {line}", "") for line in describe(receipt.inferred))
+    incomplete = [f"{item}: {losses}" for item, losses in receipt.incomplete.items()]
+    yield from ((f"incomplete: {line}", "yellow") for line in shorten(incomplete))
+    if incomplete:
+        yield "`kb explain --dropped` shows what a document is missing", "dim"
     failures = [f"{item}: {cause}" for item, cause in changes.failed.items()]
     yield from ((f"failed: {line}", "yellow") for line in shorten(failures))
     yield from ((f"deleted, and served again: {url}", "yellow") for url in receipt.restored)

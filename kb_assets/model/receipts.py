@@ -82,6 +82,8 @@ class Receipt(Struct, omit_defaults=True):
     signature: Signature | None = None
     restored: list[str] = []
     """The deleted documents that a rollback brought back."""
+    incomplete: dict[str, str] = {}
+    """Each document that lost most of its text, or has content that was not read, and which of those."""
     inferred: list[Inference] = []
     """The versions and locales that the stage worked out."""
 

@@ -95,6 +95,8 @@ class Cleaned(Struct, frozen=True, omit_defaults=True):
     summary: Summary = Summary()
     cut_from: str | None = None
     """The whole document, if this is only what a print view adds to its chapters."""
+    losses: tuple[str, ...] = ()
+    """Why the document is incomplete, in fixed words that never quote it."""
 
 
 class Chunked(Struct, frozen=True, omit_defaults=True):

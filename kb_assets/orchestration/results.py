@@ -42,6 +42,7 @@ def _metadata(receipt: Receipt) -> dict[str, Any]:
         reasons = Counter(changes.skipped.values()).most_common()
         metadata |= _list("failures", [f"{item}: {cause}" for item, cause in changes.failed.items()])
         metadata |= _list("skip reasons", [f"{reason}: {count:,}" for reason, count in reasons])
+    metadata |= _list("incomplete", [f"{item}: {losses}" for item, losses in receipt.incomplete.items()])
     # Without the folders, whose names may be restricted. `kb status` has those.
     inferred = (f"{each.source}: {each.kind} {each.name}: {each.evidence}" for each in receipt.inferred)
     metadata |= _list("inferred", list(dict.fromkeys(inferred)))

@@ -154,6 +154,7 @@ class CorpusStage(ShardedStage[Shard]):
                 **{name: done.figures[name] for name in ("ocr pages", "unread pages") if done.figures[name]},
             },
             note=_note(as_listed, cut.keys()),
+            incomplete={id: " and ".join(e.cleaned.losses) for id, e in entries.items() if e.cleaned.losses},
             inferred=scoped.inferred,
         )
         receipt.preview, receipt.quotes = previews.of_corpus(self.ledger, self.source.name, entries, snapshot)

@@ -16,7 +16,7 @@ from kb_assets.stages.readings import StoredReadings
 
 def stored_omissions(context: Context, found: Explanation) -> Omissions:
     """Return what today's settings drop from the item's capture. No OCR is paid for."""
-    if found.capture is None or found.source not in context.edition.sources:
+    if found.capture is None or found.source is None or found.source not in context.edition.sources:
         return Omissions()
     settings, store = context.edition.sources[found.source].cleaning, context.ledger.chain(found.source)
     record = store.records().get(found.item_id or "")

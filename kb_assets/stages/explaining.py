@@ -35,6 +35,7 @@ class Explanation(Struct, rename="camel"):
     captured_at: datetime | None = None
     skipped: str | None = None
     failed: str | None = None
+    incomplete: str | None = None
     duplicate_of: str | None = None
     readers: list[list[str]] | None = None
     """A reader needs one group of each list."""
@@ -73,6 +74,7 @@ def _explain(context: Context, source: str, item: Item) -> Explanation:
             key = item.id if receipt.source else f"{source}: {item.id}"
             found.skipped = found.skipped or receipt.changes.skipped.get(key)
             found.failed = found.failed or receipt.changes.failed.get(key)
+            found.incomplete = found.incomplete or receipt.incomplete.get(key)
     if record:
         found.skipped = record.item.skipped or found.skipped
         found.capture, found.captured_at = record.capture, record.captured_at

@@ -2,6 +2,8 @@
 
 from urllib.parse import unquote, urlsplit
 
+from msgspec.structs import replace
+
 from kb_assets import chunking, cleaning
 from kb_assets.cleaning.base import CleaningSettings, Job, Template
 from kb_assets.cleaning.fingerprint import fingerprint
@@ -42,7 +44,8 @@ def clean(job: Job) -> tuple[Cleaned, Payload | None]:
         document = cleaning.clean(job)
     except Skip as reason:
         return Cleaned(skipped=str(reason)), None
-    return summarized(document, job.base_url, _site_claims(job))
+    cleaned, payload = summarized(document, job.base_url, _site_claims(job))
+    return replace(cleaned, losses=job.account.losses(document.blocks)), payload
 
 
 def _site_claims(job: Job) -> SiteClaims:

@@ -11,6 +11,7 @@ from kb_assets.cleaning.base import CleaningSettings, Job, Template
 from kb_assets.model.items import Capture
 from kb_assets.model.media import CONFLUENCE_PAGE
 from kb_assets.model.render import to_text
+from kb_assets_tests import manual
 from kb_assets_tests.cleaning.files import accounted, dropped
 from kb_assets_tests.cleaning.html.pages import MENU, PROSE, page
 from kb_assets_tests.cleaning.test_confluence import macro, rich, source
@@ -65,6 +66,45 @@ def test_preview_says_what_a_skipped_or_failed_page_had(project):
 def test_a_page_is_named_only_for_losing_prose_that_may_be_its_own(html, is_named):
     document, account = accounted(html, "pumps.html")
     assert bool(account.losses(document.blocks)) == is_named
+
+
+def test_a_refresh_names_an_incomplete_document_and_explain_shows_what_it_lacks(project):
+    project.write_all("docs", {**manual.markdown(12), "pumps.html": MISPLACED})
+    project.configure(embedder={"type": "hashing"})
+
+    receipt = project.kb("refresh").output
+    assert "incomplete: pumps.html: lost most of its text in cleaning" in receipt
+    assert "primed" not in receipt + project.kb("log", "--json").stdout
+    explained = project.kb("explain", "--dropped", "--json", "docs/pumps.html")
+    assert explained["incomplete"] == "lost most of its text in cleaning"
+    (passage,) = explained["dropped"]
+    assert (passage["rule"], passage["text"].count("primed")) == ("outside the main content", 6)
+    assert "dropped, outside the main content" in project.kb("explain", "--dropped", "docs/pumps.html").stdout
+
+    project.write("docs/pumps.html", page(f"<main><h1>Pumps</h1><div hidden>{ESSAY}</div></main>"))
+    assert project.refresh().counts()["failed"] == 1
+    assert "Read this before you start." in project.text()
+    assert "primed" in project.kb("explain", "--dropped", "docs/pumps.html").stdout
+
+
+def test_a_notice_above_every_title_is_kept_through_a_change_of_theme(project):
+    notice = "DANGER: Lock out the power before you open the guard."
+
+    def site(above="", below=""):
+        return {
+            f"{name}.html": page(f"{above}<div>{notice}</div><div><h1>{title}</h1><p>{text}</p></div>{below}")
+            for name, (title, text) in list(manual.TOPICS.items())[:4]
+        }
+
+    project.write_all("docs", site())
+    project.configure(embedder={"type": "hashing"})
+    project.refresh()
+    assert [notice in row["content"] for row in project.export()] == [True] * 4
+
+    project.write_all(
+        "docs", site(f"<div>{MENU}</div><div>Version 2.0 is out now!</div>", "<div>© Acme</div>")
+    )
+    assert project.refresh()["chunksEmbedded"] == 0
 
 
 def test_a_mail_accounts_for_its_body_and_its_attachments():

@@ -48,7 +48,7 @@ class _Quorum(NamedTuple):
 # The gaps between these are wider than one page, so that one edit cannot make a template stop fitting.
 _TO_LEARN = _Quorum(0.6, fewest=3)
 _TO_STAY = _Quorum(0.25, fewest=1)
-_TO_BE_MISSED = _Quorum(0.9, fewest=5, margin=2)
+_TO_BE_MISSED = _Quorum(0.9, fewest=4, margin=2)
 
 
 def learn(pages: Sequence[Capture], settings: CleaningSettings) -> Template:
