@@ -67,6 +67,13 @@ def _limit_stored(
 
     History[Entry](tables.entries, f"{edition}/{source}").rewrite(connection, entry)
     History[Member](tables.members, edition).rewrite(connection, member)
+    # A retained item's corpus entry is made again from its record, which no listing will ever correct.
+    listed, row = {"edition": edition, "source": source}, tables.records.c
+    records = connection.execute(select(row["item"], row.record).filter_by(**listed))
+    for key, record in [(key, record) for key, record in records if record.retained]:
+        readers = record.confirmed_for & limit((record.item.id, record.captured_at))
+        changed = update(tables.records).values(record=replace(record, confirmed_for=readers))
+        connection.execute(changed.filter_by(**listed, item=key))
     for atom in connection.scalars(select(tables.atoms.c.atom).filter_by(edition=edition)).all():
         readers = atom.readers & limit((atom.item_id, atom.captured_at))
         if atom.source == source and readers != atom.readers:

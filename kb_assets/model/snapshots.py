@@ -38,6 +38,8 @@ class Record(Struct, frozen=True, omit_defaults=True):
     """Set only while the item fails, so that a listing writes nothing for an item that has not changed."""
     fetch_failed: bool = False
     """The capture is older than the item's revision, so it is fetched again whatever the cursor."""
+    retained: bool = False
+    """The source no longer has it, and `retain` keeps its capture."""
 
     def retrieved(self, chain: "Chain") -> datetime | None:
         """When the source last gave, or confirmed, the captured content."""

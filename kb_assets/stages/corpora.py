@@ -27,15 +27,22 @@ class Corpus:
 
     @cached_property
     def records(self) -> dict[str, Record]:
-        """The items with content that it last listed. A source that has left kb.yaml has none."""
-        records = self.store.records() if self.config else {}
-        return {id: record for id, record in records.items() if record.capture}
+        """The items with content that it last listed, which excludes those that are only retained."""
+        return {id: record for id, record in self._records.items() if record.capture and not record.retained}
+
+    @cached_property
+    def retained(self) -> set[str]:
+        return {id for id, record in self._records.items() if record.retained}
+
+    @cached_property
+    def _records(self) -> dict[str, Record]:
+        return self.store.records() if self.config else {}
 
     @cached_property
     def documents(self) -> Mapping[str, Entry]:
         """The cleaned form of its items as last listed, whether or not they have passed the gates."""
         if self._candidate is not None:
-            return self._candidate
+            return {id: entry for id, entry in self._candidate.items() if id not in self.retained}
         entries = self.store.entries(self.chain.held or self.chain.cleaned)
         return {
             id: entry

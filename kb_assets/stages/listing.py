@@ -28,7 +28,7 @@ from kb_assets.stages.context import Context
 from kb_assets.stages.health import obstacle
 from kb_assets.stages.narrowing import allow_wider_groups, enforce
 from kb_assets.stages.noticing import warnings_of
-from kb_assets.stages.overlaps import withdraw_overlaps_everywhere
+from kb_assets.stages.overlaps import withdraw_overlaps_of
 from kb_assets.stages.subscribing import subscribe
 from kb_assets.stages.unconfirmed import (
     access_verdict,
@@ -60,7 +60,7 @@ def run(context: Context, name: str) -> Receipt:
                 expire_access(context, name)
             withdraw_pending(context)  # Whatever became of the listing, and before any gate.
         if receipt.changes and receipt.changes.changed:
-            withdraw_overlaps_everywhere(context)
+            withdraw_overlaps_of(context, name)
         if error:
             raise error
         return receipt
@@ -171,13 +171,17 @@ class _Listing:
             )
         else:
             retain = self._config.settings.retain
-            self._take(
+            events = (
                 self._source.revisit(r.item) if retain and r.capture else Gone(r.item.id) for r in unseen
             )
+            self._take(events, retained=True)
 
-    def _take(self, events: Iterable[Event]) -> set[str]:
+    def _take(self, events: Iterable[Event], *, retained: bool = False) -> set[str]:
         def resolve(event: Item | Fetched | Kept | Gone) -> Record | Gone:
-            return event if isinstance(event, Gone) else self._capturer.record(event)
+            if isinstance(event, Gone):
+                return event
+            record = self._capturer.record(event)
+            return record if record.retained == retained else replace(record, retained=retained)
 
         seen = set()
         for outcome in map_ahead(resolve, self._admit(events), self._source.concurrency):

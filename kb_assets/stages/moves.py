@@ -51,17 +51,17 @@ def follow_changes(context: Context, source: str, candidate: Mapping[str, Entry]
         return
     own = Corpus(context.ledger, context.edition, source, candidate)
     before = own.store.entries(own.chain.cleaned)
-    if before == candidate:
+    if before == candidate and not own.retained:
         return
     corpora = [own if _is_same(each, own) else each for each in all_corpora(context.ledger, context.edition)]
     arrived = [
         _Holder(own, id, old if old and old.item.readers == entry.item.readers else None)
         for id, entry in candidate.items()
-        if (old := before.get(id)) != entry and own.readers_of(id) != PUBLIC
+        if (old := before.get(id)) != entry and id in own.records and own.readers_of(id) != PUBLIC
     ]
     for corpus in corpora if arrived else ():
         _withdraw_moved(context, corpus, corpus.versions, arrived, corpora, in_part=True)
-    if departed := [entry for id, entry in before.items() if candidate.get(id) != entry]:
+    if departed := [entry for id, entry in before.items() if own.documents.get(id) != entry]:
         since = own.chain.cleaned_at or max(entry.captured_at for entry in before.values())
         holders = [holder for each in corpora if each is not own for holder in _new_in(each, since)]
         ids = {entry.item.id for entry in departed}

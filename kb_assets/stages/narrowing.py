@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 from kb_assets.config import Edition
 from kb_assets.config.salvage import salvage
+from kb_assets.model.errors import StoreError
 from kb_assets.model.overlay import WHOLE_SOURCE
 from kb_assets.model.reporting import Reporter
 from kb_assets.stages.context import Context
@@ -26,9 +27,12 @@ def narrow_project(
     It waits for no refresh, and a mistake elsewhere in kb.yaml does not stop it. A source that the caller
     `will_list` gets that chance to confirm its permissions before they run out.
     """
-    editions = [edition for edition in salvage(path) if edition.has_ledger]
     with ExitStack() as opened:
-        contexts = [opened.enter_context(closing(open_apart(each, reporter))) for each in editions]
+        contexts = []
+        for edition in salvage(path):
+            with suppress(StoreError):  # The command reports a ledger that it cannot open.
+                if edition.has_ledger:
+                    contexts.append(opened.enter_context(closing(open_apart(edition, reporter))))
         for context in contexts:
             with reporting_failure(context):
                 for source in context.ledger.sources():
@@ -37,7 +41,7 @@ def narrow_project(
                 _narrow(context, context.edition)
         for context in contexts:  # Every index comes first, since a publisher can be slow.
             tell_publishers(context)
-    return editions
+    return [context.edition for context in contexts]
 
 
 def enforce(context: Context) -> None:

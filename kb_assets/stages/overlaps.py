@@ -28,7 +28,7 @@ class _Source:
     @cached_property
     def records(self) -> list[Record]:
         records = self.ledger.chain(self.name, self.edition).records().values()
-        return [record for record in records if record.capture]
+        return [record for record in records if record.capture and not record.retained]
 
     @cached_property
     def _listed(self) -> dict[tuple[str, str], Record]:
@@ -85,12 +85,22 @@ def refuse_overlaps(context: Context, source: str) -> None:
             )
 
 
-def withdraw_singled_out(context: Context, settings: Edition) -> None:
-    """Close every stored copy of an item that, by these settings, belongs to a more restricted source."""
+def withdraw_singled_out(
+    context: Context, settings: Edition, involving: tuple[str, str] | None = None
+) -> None:
+    """Close every stored copy of an item that, by these settings, belongs to a more restricted source.
+
+    With `involving`, an edition and a source, only that one is compared with the others.
+    """
     ledger = context.ledger
     for name in ledger.sources():
         wide = _Source(ledger, str(context.edition), name, settings.sources.get(name))
-        if narrows := list(_more_restricted(ledger, settings, wide)):
+        narrows = [
+            narrow
+            for narrow in _more_restricted(ledger, settings, wide)
+            if involving in (None, (wide.edition, wide.name), (narrow.edition, narrow.name))
+        ]
+        if narrows:
             entries = ledger.chain(name).entries_ever()
             for narrow in narrows:
                 limits = {
@@ -101,11 +111,11 @@ def withdraw_singled_out(context: Context, settings: Edition) -> None:
                 withdraw_versions(context, name, limits)
 
 
-def withdraw_overlaps_everywhere(context: Context) -> None:
+def withdraw_overlaps_of(context: Context, source: str) -> None:
     """After a listing: it may have shown that a source of any edition overlaps this one."""
     for edition in () if context.is_rehearsal else context.edition.siblings:
         with withdrawing_from(context, edition) as other:
-            withdraw_singled_out(other, edition)
+            withdraw_singled_out(other, edition, (str(context.edition), source))
 
 
 def _limits(

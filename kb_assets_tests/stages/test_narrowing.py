@@ -36,7 +36,7 @@ def public_text(project):
 def assert_closed_in_every_release(project):
     assert "band four" not in public_text(project)
     assert project.kb("rollback", 1).code in (0, 2)
-    assert project.status()["release"] == 1
+    assert project.kb("status", "--json").lines[0]["release"] == 1
     assert "band four" not in public_text(project)
     assert "ninety days" in public_text(project)
 
@@ -124,6 +124,22 @@ def test_files_that_move_into_a_restricted_folder_are_closed_in_every_release(pr
     project.write_all("hr", {f"moved-{name}": text + edit for name, text in secrets(6).items()})
     project.kb("refresh")
     assert_closed_in_every_release(project)
+
+
+@pytest.mark.parametrize("moves", [True, False], ids=["moved", "excluded"])
+def test_a_retained_file_is_closed_when_it_turns_up_under_narrower_readers(project, moves):
+    docs, hr = FILES | {"retain": True}, HR
+    project.write_all("docs", manual.markdown(3) | {"hr/pay.md": PAY})
+    project.configure({"docs": docs}, **HASHING)
+    project.refresh()
+    if moves:
+        shutil.move(project.root / "docs/hr", project.root / "hr")
+    else:
+        docs, hr = docs | {"exclude": ["/hr"]}, HR | {"path": "docs/hr"}
+    project.configure({"docs": docs, "hr": hr}, **HASHING)
+    for _ in range(2):
+        project.refresh()
+        assert "band four" not in public_text(project)
 
 
 def test_a_paragraph_that_moves_to_a_restricted_page_closes_the_versions_that_had_it(project):
