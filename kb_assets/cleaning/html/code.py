@@ -16,7 +16,7 @@ _NOT_CODE = GUTTERS | {"ttc", "copy-button", "twoslash-popup-container", "sr-onl
 _NOT_CODE_TAGS = frozenset({"button", "script", "style", "svg", "-comment"})
 _LINE_TAGS = frozenset({"div", "p", "li", "tr", "pre"})
 _LINES = ".line, .code-line, .token-line, .cm-line, .CodeMirror-line, .crayon-line, .blob-code, [data-line]"
-_LISTINGS = names("""
+LISTINGS = names("""
     fragment syntaxhighlighter cm-content codemirror-code crayon-pre js-file-line-container code-block
     codeblock
 """)
@@ -50,7 +50,7 @@ def is_listing(node: LexborNode, tag: str, classes: frozenset[str], style: str |
     if tag == "code":
         is_block = "block" in classes or (style and _PREFORMATTED.search(style))
         return bool(is_block) and "\n" in source(node).strip()
-    return not _LISTINGS.isdisjoint(classes) and not node.css_first("pre") and bool(node.css_first(_LINES))
+    return not LISTINGS.isdisjoint(classes) and not node.css_first("pre") and bool(node.css_first(_LINES))
 
 
 def source(node: LexborNode) -> str:

@@ -87,7 +87,7 @@ def drop_outside(content: Element) -> None:
         for sibling in parent.children:
             if isinstance(sibling, str):
                 if not sibling.isspace():
-                    content.root.account.drop(Rule.OUTSIDE, sibling, is_guess=True)
+                    content.root.record_drop(Rule.OUTSIDE, sibling, len(sibling), is_guess=True)
             elif sibling is not inner and sibling.size:
                 _drop_outsider(sibling)
         inner = parent

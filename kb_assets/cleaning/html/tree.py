@@ -1,11 +1,13 @@
 """A page as a small tree of our own, measured once, so that every later question about it is cheap."""
 
+import re
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 
 from selectolax.lexbor import LexborNode
 
-from kb_assets.cleaning.account import Account
+from kb_assets.cleaning.account import Account, LazyText
 from kb_assets.cleaning.html import code, fields, icons, maths
 from kb_assets.cleaning.html.limits import MAX_DEPTH, too_deep
 from kb_assets.cleaning.html.names import BLOCK_TAGS, names
@@ -18,6 +20,9 @@ _NEVER_TEXT = names("""
     script style template svg canvas iframe embed video audio map input select textarea datalist title meta
     link base rp rt noembed noframes xml
 """)
+_SOURCE_TAGS = maths.TAGS | {"pre", "code"}
+_SOURCE_CLASSES = maths.CLASSES | code.LISTINGS
+_ADDRESS_SCHEME = re.compile("tel:|mailto:|sms:|callto:|sip:", re.IGNORECASE)
 _RULES = {
     "svg": Rule.DRAWING,
     **dict.fromkeys(["select", "textarea"], Rule.FORM_FIELD),
@@ -134,8 +139,7 @@ class Element:
         if self.tag and self.size:
             # A rule can only be wrong about prose: a menu is nobody's writing, wherever it was found.
             is_guess = rule in GUESSES and self.prose > self.linked
-            self.root.account.drop(rule, partial(_spaced_text, self.children), is_guess=is_guess)
-            self.root.own_size -= 0 if is_guess else self.size
+            self.root.record_drop(rule, partial(_spaced_text, self.children), self.size, is_guess=is_guess)
         self.remove()
 
     def remove(self) -> None:
@@ -157,13 +161,21 @@ class Element:
 class Root(Element):
     """The top of a tree, which holds the account of what is dropped from it."""
 
-    __slots__ = ("account", "own_size")
+    __slots__ = ("_account", "own_size")
 
     def __init__(self, account: Account) -> None:
         super().__init__("body", {}, None, [])
-        self.account = account
+        # A tree is full of cycles, so it is freed late. It must not keep the account alive, and with that the
+        # parser's own tree, which takes megabytes.
+        self._account = weakref.ref(account)
         self.own_size = 0
         """The characters of the page, less those that a sure rule has dropped."""
+
+    def record_drop(self, rule: Rule, text: LazyText, size: int, *, is_guess: bool) -> None:
+        if account := self._account():
+            account.drop(rule, text, is_guess=is_guess)
+        if not is_guess:
+            self.own_size -= size
 
 
 def _spaced_text(children: Sequence[Element | str]) -> str:
@@ -212,26 +224,36 @@ def _fill(
             continue
         attrs = node.attributes
         element = Element(tag, attrs, parent, page)
-        if tag in maths.TAGS or not maths.CLASSES.isdisjoint(element.classes):
-            _make_leaf(element, "math", source := maths.source(node))
-            if source.startswith("$"):
-                account.drop(Rule.FORMULA, partial(_text_in, node))
-        elif tag == "pre" or (attrs and code.is_listing(node, tag, element.classes, attrs.get("style"))):
-            _make_leaf(element, "pre", code.source(node))
-            attrs["lang"] = code.language(node)
-            attrs["file"] = code.file_name(node)
-            account.drop(Rule.CODE_DECORATION, partial(code.decorations, node))
-        else:
+        could_be_source = tag in _SOURCE_TAGS or not _SOURCE_CLASSES.isdisjoint(element.classes)
+        if not (could_be_source and _keep_source(element, node, account)):
             own_font = _font(attrs["style"], font) if "style" in attrs else font
             _fill(element, node.iter(include_text=True), depth + 1, account, own_font)
             if tag == "a" and "href" in attrs:
-                element.linked = 0 if _shows_an_address(element) else element.size
+                is_address = _ADDRESS_SCHEME.match(attrs["href"] or "") and _shows_an_address(element)
+                element.linked = 0 if is_address else element.size
             elif tag == "td" and not element.size and (meaning := icons.meaning(node)):
                 _make_leaf(element, tag, meaning)
         children.append(element)
         size += element.size
         linked += element.linked
     parent.size, parent.linked, parent.end = size, linked, len(page)
+
+
+def _keep_source(element: Element, node: LexborNode, account: Account) -> bool:
+    """If it is a formula or a listing, make it a leaf that holds the source, and return True."""
+    if element.tag in maths.TAGS or not maths.CLASSES.isdisjoint(element.classes):
+        source = maths.source(node)
+        _make_leaf(element, "math", source)
+        if source.startswith("$"):
+            account.drop(Rule.FORMULA, partial(_text_in, node))
+        return True
+    if element.tag == "pre" or code.is_listing(node, element.tag, element.classes, element.get("style")):
+        _make_leaf(element, "pre", code.source(node))
+        element.attrs["lang"] = code.language(node)
+        element.attrs["file"] = code.file_name(node)
+        account.drop(Rule.CODE_DECORATION, partial(code.decorations, node))
+        return True
+    return False
 
 
 def _text_in(node: LexborNode) -> str:
@@ -247,8 +269,6 @@ def _font(style: str | None, inherited: str | None) -> str | None:
 
 def _shows_an_address(link: Element) -> bool:
     """A telephone number or a mail address is text to read, and no way to another page."""
-    if not link.get("href").lower().startswith(("tel:", "mailto:", "sms:", "callto:", "sip:")):
-        return False
     return any(character == "@" or character.isdigit() for character in link.raw_text())
 
 
