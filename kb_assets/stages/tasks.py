@@ -51,12 +51,11 @@ def clean(job: Job) -> tuple[Cleaned, Payload | None]:
 def _site_claims(job: Job) -> SiteClaims:
     if job.capture.media_type != HTML:
         return SiteClaims()
+    from kb_assets.cleaning.html.page import markup_of
     from kb_assets.cleaning.html.parsing import parse
     from kb_assets.scope.claims import read_claims
-    from kb_assets.support.decoding import decode
 
-    html = decode(job.capture, job.settings.encoding or job.capture.charset)
-    return read_claims(parse(html), job.base_url)
+    return read_claims(parse(markup_of(job.capture, job.settings.encoding)), job.base_url)
 
 
 def summarized(document: Document, base_url: str | None, site: SiteClaims) -> tuple[Cleaned, Payload]:

@@ -90,7 +90,11 @@ def _open_shadow_roots(page: LexborHTMLParser) -> None:
 
 def _open_shadow_root(template: LexborNode) -> None:
     """Put the root's content in its place, and the host's own children in the slots that it has for them."""
-    host, shadow = template.parent, template.template_fragments()[0]
+    fragments = template.template_fragments()
+    if not fragments:  # Inside a formula or a drawing, the tag means nothing.
+        template.decompose(recursive=False)
+        return
+    host, shadow = template.parent, fragments[0]
     slots = {slot.attrs.get("name") or "": slot for slot in reversed(shadow.css("slot"))}
     children = [node for node in host.iter(include_text=True) if node.tag != "template"] if host else []
     filled: dict[int, LexborNode] = {}

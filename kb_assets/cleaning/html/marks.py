@@ -8,6 +8,7 @@ from kb_assets.cleaning.html.tree import Element
 _NOTE_REFERENCE = re.compile(r"footnote-?ref|noteref|fnref", re.IGNORECASE)
 _ENDS_WITH_A_NUMBER = re.compile(r"\d[.,%)]?$")
 _ENDS_WITH_A_LENGTH = re.compile(r"(?:^|[\s\d/(])(?:[kcdmµμ]?m|ft|in|yd|mi)$")
+_MOST_SIBLINGS = 1_000
 _POWER = re.compile(r"[-−+–]?\d")
 _ORDINAL = re.compile(r"st|nd|rd|th|e|er|re|ère|ème|[oaºª]s?", re.IGNORECASE)
 
@@ -57,4 +58,4 @@ def _is_numerator(element: Element) -> bool:
     if after is None or after.tag != "sub" or element.parent is None:
         return False
     siblings = element.parent.children
-    return siblings[siblings.index(after) - 1] in ("/", "⁄")
+    return len(siblings) < _MOST_SIBLINGS and siblings[siblings.index(after) - 1] in ("/", "⁄")

@@ -142,6 +142,10 @@ def test_a_shadow_root_is_read_with_its_slots_filled():
     assert fragment(card) == "## Returns\n\nWithin a month.\n\nAsk at the desk."
 
 
+def test_a_shadow_root_inside_a_drawing_is_passed_over():
+    assert fragment('<svg><template shadowrootmode="open"></template></svg>Returns') == "Returns"
+
+
 @pytest.mark.parametrize(
     ("place", "part"),
     [
