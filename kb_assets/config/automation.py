@@ -1,7 +1,8 @@
 """When things run by themselves, and how long their results are kept."""
 
 from datetime import UTC, datetime, timedelta
-from itertools import islice, pairwise
+from functools import cache
+from itertools import islice
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
@@ -45,10 +46,21 @@ class Schedule(Settings):
         return value if isinstance(value, dict) else {"cron": () if str(value).lower() in _OFF else value}
 
     def longest_gap(self) -> timedelta | None:
-        """Of whichever of its crons leaves the shortest; enough ticks to span a weekend without any."""
-        start = datetime.now(ZoneInfo(self.timezone))
-        gaps = (max(b - a for a, b in pairwise(islice(CronSim(cron, start), 2000))) for cron in self.cron)
-        return min(gaps, default=None)
+        """Return the longest wait between two ticks, for whichever of its crons makes that shortest."""
+        return min((_longest_gap(cron, self.timezone) for cron in self.cron), default=None)
+
+
+@cache
+def _longest_gap(cron: str, timezone: str) -> timedelta:
+    """Look at enough ticks to span a weekend without any, but no further ahead than it takes to see all gaps."""
+    ticks = islice(CronSim(cron, datetime.now(ZoneInfo(timezone))), 2000)
+    previous = first = next(ticks)
+    longest = timedelta()
+    for tick in ticks:
+        longest, previous = max(longest, tick - previous), tick
+        if tick - first > timedelta(days=400):
+            break
+    return longest
 
 
 def _switch(value: object) -> object:

@@ -198,9 +198,8 @@ def _vigil(project: Project, base: str) -> dg.SensorDefinition:
                     )
                     for verdict in (v for v in verdicts if v.gate == Gate.FRESH and v.outcome == "warned"):
                         stale.append([name, source])
-                        events += [warning(asset_key(base, "source", source), name, verdict)] * (
-                            stale[-1] not in known
-                        )
+                        if [name, source] not in known:
+                            events.append(warning(asset_key(base, "source", source), name, verdict))
                 _end_killed_runs(context.instance, kb)
                 notify(kb)
                 for problem in renew(kb):

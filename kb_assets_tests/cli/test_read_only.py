@@ -118,3 +118,22 @@ def test_mcp_answers_on_a_full_disk(project):
             answer = server.stdout.readline() if "id" in message else ""
         server.stdin.close()
     assert "billing.md" in answer
+
+
+def test_with_the_ledger_and_the_index_elsewhere_a_reader_needs_no_state_folder(new_project, database_url):
+    writer, reader = new_project(), new_project()
+    writer.write_all("docs", manual.markdown(3))
+    for each in (writer, reader):
+        each.configure(
+            embedder={"type": "hashing"}, index={"type": "lancedb", "path": str(writer.root / "index")}
+        )
+        each.write(
+            "kb.yaml", (each.root / "kb.yaml").read_text() + f"storage: {{ledger: '{database_url}'}}\n"
+        )
+    writer.refresh()
+    set_writable(reader, False)
+    with reader.start("search", "invoices", preexec_fn=obey_permissions) as search:
+        stdout, stderr = search.communicate()
+    set_writable(reader, True)
+    assert "billing.md" in stdout, stderr
+    assert not (reader.root / ".kb").exists()

@@ -2,11 +2,14 @@
 
 import threading
 import time
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 import pytest
 
 import kb_assets
+from kb_assets.config import load
 from kb_assets.orchestration.instance import open_instance
 from kb_assets_tests.standins import vault as vault_module
 
@@ -43,6 +46,15 @@ def test_a_look_that_runs_out_of_time_launches_one_run_for_each_interval(project
     second = tick(project, "support_vault_changes", first.cursor)
     answered.set()
     assert (len(first.run_requests), len(second.run_requests)) == (1, 0)
+
+
+def test_a_source_with_permissions_is_stale_after_two_missed_days_and_the_spec_says_daily(project, vault):
+    watch(project, vault)
+    with closing(load(project.root).edition().open_ledger()) as ledger:
+        ledger.chain("vault").advance(listed_at=datetime.now(UTC) - timedelta(hours=50))
+    assert [event.check_name for event in tick(project, "support_vigil").asset_events] == ["fresh"]
+    assert project.kb("spec", "--output", "spec.md").code == 0
+    assert "`0 3 * * *` (UTC)" in (project.root / "spec.md").read_text()
 
 
 @dg.asset(key=["support", "tickets"], group_name="support")
