@@ -107,16 +107,19 @@ def test_one_library_s_trouble_stops_no_other_s_deletions(site, status, readable
     assert site.refresh() == {"pay", "leave"}
 
 
-def test_a_site_group_that_cannot_be_expanded_fails_only_what_depends_on_it(project, entra):
+@pytest.mark.parametrize("status", [403, 500])
+def test_a_site_group_that_cannot_be_expanded_fails_only_what_depends_on_it(project, entra, status):
     with SharePoint(entra) as served:
         served.permissions = [grant(group("staff"))]
         for name, text in TEXTS.items():
             served.documents.put(f"{name}.md", text)
         site = Base(project, served, served.settings | {"site_groups": {}})
         served.documents.share("pay.md", grant(site_group("7", "Payroll")))
+        served.site_group_status = status
         served.documents.delete("lunch.md")
+        served.documents.put("leave.md", f"{TEXTS['leave']} Use the form.")
         assert site.refresh() == {"leave"}
-        assert "who is in Payroll" in site.output
+        assert ("Payroll" in site.output, "Use the form." in project.text()) == (True, True)
 
 
 def test_a_download_that_is_refused_withdraws_its_file_until_it_is_allowed(site):

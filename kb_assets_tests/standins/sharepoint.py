@@ -133,6 +133,8 @@ class SharePoint(Graph):
         self.full_control = True
         self.permissions = [grant(MEMBERS, "write"), grant(VISITORS)]
         self.members = {"5": [{"LoginName": "c:0o.c|federateddirectoryclaimprovider|editors"}], "4": []}
+        self.site_group_status = None
+        """If set, the answer to every question about a site group's members."""
         self.host = _Host(self)
         self.documents = Library(self, "Documents", "Shared Documents")
         self.libraries = [self.documents]
@@ -336,6 +338,8 @@ class _Host(Server):
     def respond(self, request):
         if match := re.fullmatch(r"/sites/handbook/_layouts/15/download\.aspx\?tempauth=(.+)", request.path):
             return Reply(401) if "Authorization" in request.headers else Reply(body=self.downloads[match[1]])
+        if "sitegroups" in request.path and self.site.site_group_status:
+            return Reply(self.site.site_group_status, {"Retry-After": "0"})
         if not self.site.entra.admits(request, f"{self.url}/.default", certificate=True):
             return Reply(401, body=b"Unsupported app only token.")
         match = re.fullmatch(r"/sites/handbook/_api/web/sitegroups\((\d+)\)/users(\?.*)?", request.path)

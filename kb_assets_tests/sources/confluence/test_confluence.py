@@ -305,16 +305,15 @@ def test_data_center_s_webhook_signature_is_checked(wiki, harness):
 
 
 @pytest.mark.skipif(not SAMPLE.exists(), reason="the recorded page is not here")
-@pytest.mark.parametrize("wiki", [False], indirect=True)
 def test_the_stand_in_has_a_recorded_page_s_fields_and_that_page_is_read(wiki, harness):
     sample, page = json.loads(SAMPLE.read_text()), wiki.page("Notes", "<p>Text.</p>")
     api = Api("Confluence", wiki.url + wiki.context, {"Authorization": wiki.authorization}, fix="")
     with api.client:
-        shown = api.get(f"/rest/api/content/{page.id}", {"expand": "space,version,body.storage"}, shape=dict)
+        query = {"cql": f"id = {page.id}", "expand": "space,version,body.storage"}
+        (shown,) = api.get("/rest/api/content/search", query, shape=dict)["results"]
     assert foreign_fields(shown, sample) == []
     answers = {"/search?": {"results": [sample]}, f"/pages/{sample['id']}?": sample}
     respond, wiki.names["user123"] = wiki.respond, "Support lead"
-    wiki.cloud = True  # As the recorded page, which names users by their account.
     wiki.respond = lambda request: (
         next(
             (
