@@ -16,6 +16,11 @@ def for_chunking(settings: chunking.ChunkingSettings, tokenizer: Tokenizer) -> s
     return digest(chunking.recipe(settings, tokenizer), shared_code())
 
 
+def for_remainders() -> str:
+    """Return the recipe of what a print view adds to its chapters."""
+    return digest("remainder", shared_code())
+
+
 def shared_code() -> str:
     """Return a digest of what workers run whatever the format: fingerprints, the chunker and its inspection."""
     return code_of(tasks.__name__).digest

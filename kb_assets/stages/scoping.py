@@ -17,10 +17,10 @@ from kb_assets.model.snapshots import Cleaned, Entry, Record
 from kb_assets.scope import labels, locales, repeats, rules, versions
 from kb_assets.scope.tags import marks, tag_of
 from kb_assets.stages import tasks
+from kb_assets.stages.recipes import for_remainders
 
 REPEATS = "repeats other pages"
 _LANGUAGE = digest("language", 1)
-_REMAINDER = digest("remainder", tasks.SUMMARY_VERSION)
 
 
 @dataclass(frozen=True)
@@ -145,10 +145,10 @@ def _repeated(
 def _remainder(ledger: Ledger, entry: Entry, repeated: frozenset[bytes]) -> Cleaned:
     whole, (_, base_url) = entry.cleaned, tasks.whereabouts(entry.item.url)
     key = f"{whole.document}:{digest(sorted(repeated), base_url, whole.summary.site)}"
-    if stored := ledger.results.find(_REMAINDER, [key], Cleaned):
+    if stored := ledger.results.find(for_remainders(), [key], Cleaned):
         return stored[key]
     document = repeats.remainder(ledger.results.payload(whole.document).read(Document), repeated)
     cleaned, payload = tasks.summarized(document, base_url, whole.summary.site)
     cleaned = replace(cleaned, cut_from=whole.document)
-    ledger.results.store({(_REMAINDER, key): cleaned}, [payload])
+    ledger.results.store({(for_remainders(), key): cleaned}, [payload])
     return cleaned

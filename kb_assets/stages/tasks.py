@@ -22,9 +22,6 @@ from kb_assets.scope.repeats import outline
 from kb_assets.scope.sketches import sketch
 from kb_assets.support.own_output import OWN_OUTPUT, is_own_content
 
-SUMMARY_VERSION = 1
-"""Raise it when summaries change, and stored documents are cleaned again."""
-
 
 def whereabouts(url: str) -> tuple[str, str | None]:
     """All that cleaning learns from a URL: a name, and a base for links. A moved folder changes neither."""
