@@ -192,7 +192,7 @@ class _Listing:
             else:
                 seen.add(id := outcome.item.id)
                 self._batch.gone.discard(id)
-                if outcome.item.readers == NOBODY:  # A download can be refused too.
+                if self._is_closed_by_its_download(outcome.item):
                     self._note_readers(id, NOBODY)
                 if self._records.get(id) != outcome:
                     self._records[id] = self._batch.records[id] = outcome
@@ -200,6 +200,13 @@ class _Listing:
             if len(self._batch.records) >= _BATCH:
                 self._flush(listed=False)
         return seen
+
+    def _is_closed_by_its_download(self, item: Item) -> bool:
+        """Whether its download was refused, or showed that it must be left out, as a sensitivity label does."""
+        if not (item.skipped and self._config.settings.has_permissions):
+            return item.readers == NOBODY
+        was_captured = item.id in self._before and self._before[item.id].capture is not None
+        return was_captured or document_id(self._config.name, item.id) in self._bounds
 
     def _admit(self, events: Iterable[Event]) -> Iterator[Item | Fetched | Kept | Gone]:
         """Notes narrowed access as soon as it is listed, since the download may never finish."""

@@ -157,6 +157,22 @@ def test_private_and_labelled_mail_is_left_out_and_a_document_sent_inline_is_rea
     ]
 
 
+def test_mail_that_is_marked_private_later_is_withdrawn_at_once_and_in_earlier_releases(project, outlook):
+    sources = {"mail": outlook.settings | {"groups": ["support"]}}
+    project.configure(sources, embedder={"type": "hashing"})
+    project.refresh()
+    outlook.put("Renewal", sensitivity=2)
+    project.configure(sources, embedder={"type": "hashing"}, review="always")
+    for _ in range(2):
+        project.refresh(code=3)
+        assert RENEWAL not in project.text()
+    project.kb("approve")
+    outlook.put("Renewal", read=True)
+    project.kb("refresh")
+    assert project.kb("rollback").code == 0
+    assert (REFUND in project.text(), RENEWAL in project.text()) == (True, False)
+
+
 def test_attachments_are_sections_of_their_message(configure, outlook):
     attachments = [
         ("Größen.csv", b"Plan,Price\nBasic,nine euros\n", "file"),
