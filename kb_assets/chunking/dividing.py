@@ -59,7 +59,7 @@ class Divider:
             case Code():
                 return list(self._lines(block, unit.place))
             case Table():
-                return list(self._rows(block, unit.place))
+                return list(self._rows(block.with_one_header_row(), unit.place))
         return []
 
     def parts_backwards(self, unit: Unit) -> Iterator[Unit]:

@@ -9,7 +9,7 @@ from kb_assets.cleaning.assemble import document
 from kb_assets.cleaning.base import Job
 from kb_assets.cleaning.ocr.pixels import grey, legible_frames, opened
 from kb_assets.cleaning.ocr.scans import OcrUnavailable, Scan
-from kb_assets.cleaning.pages.binding import bind, without_margins
+from kb_assets.cleaning.pages.binding import bind, note_illegible_tables, without_margins
 from kb_assets.model.blocks import Document
 from kb_assets.model.errors import Skip
 from kb_assets.model.items import Metadata
@@ -29,7 +29,12 @@ def _convert(job: Job) -> Document:
             if _is_a_scan(image, frames):
                 raise
             raise Skip(NO_OCR) from None
-    blocks = bind(without_margins(pages)) if len(pages) > 1 else [b for page in pages.values() for b in page]
+    note_illegible_tables(pages, job.account)
+    blocks = (
+        bind(without_margins(pages, job.account))
+        if len(pages) > 1
+        else [b for page in pages.values() for b in page]
+    )
     if len(re.findall(r"\w", to_text(blocks))) < _FEWEST_LETTERS:
         raise Skip(NO_TEXT)
     return document(blocks, Metadata(), job.name)

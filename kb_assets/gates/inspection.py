@@ -73,7 +73,7 @@ def _fences(markdown: str) -> Iterator[str]:
 
 def _lost_rows(blocks: Sequence[Block], chunks: Sequence[Chunk], size: int, tokenizer: Tokenizer) -> int:
     """A row is kept if it is whole in a chunk or, when none could hold it, if its words are in chunks."""
-    tables = [block for block in blocks if isinstance(block, Table)]
+    tables = [block.with_one_header_row() for block in blocks if isinstance(block, Table)]
     if not tables:
         return 0
     kept = Counter(row for chunk in chunks for row in _ROW.findall(chunk.content))

@@ -47,6 +47,18 @@ class Table(_Block, frozen=True):
 
     header: tuple[Text, ...]
     rows: tuple[tuple[Text, ...], ...]
+    subheaders: int = 0
+    """How many of the first rows are lower levels of the header, such as quarters under their years."""
+
+    def with_one_header_row(self) -> "Table":
+        """The same table with each column named by all the levels of its header, as in "2026 Q1"."""
+        if not self.subheaders:
+            return self
+        names = []
+        for levels in zip(self.header, *self.rows[: self.subheaders], strict=True):
+            spaced = [span for level in dict.fromkeys(levels) if level for span in (Span(" "), *level)]
+            names.append(tuple(spaced[1:]))
+        return Table(tuple(names), self.rows[self.subheaders :])
 
 
 class ListBlock(_Block, frozen=True):

@@ -1,6 +1,7 @@
 from itertools import pairwise
 
 import pytest
+from msgspec.structs import replace
 
 from kb_assets.model.blocks import Code, Document, ListBlock, Marker, Paragraph, Quote, Span
 from kb_assets_tests.chunking.documents import children, chunked, page, paragraph, prose, tokenizer
@@ -63,6 +64,15 @@ def test_each_piece_of_a_large_table_opens_with_the_header_and_each_row_appears_
     assert len(pieces) > 2
     assert {chunk.kind for chunk in chunks} == {"table"}
     assert all(piece[0] == ["Name", "Use"] for piece in pieces)
+    assert [row for piece in pieces for row in piece[1:]] == grid
+
+
+def test_each_piece_of_a_table_with_two_header_rows_names_its_columns_by_both():
+    grid = [[f"part {number}", text] for number, text in enumerate(prose(80))]
+    two_levels = replace(table(["Name", "2026"], ["Name", "Use"], *grid), subheaders=1)
+    pieces = [rows(chunk.content) for chunk in children(page(two_levels), strategy="article")]
+    assert len(pieces) > 2
+    assert all(piece[0] == ["Name", "2026 Use"] for piece in pieces)
     assert [row for piece in pieces for row in piece[1:]] == grid
 
 

@@ -30,9 +30,14 @@ class _Here:
         return function(*arguments)
 
 
-def cleaned(data, name="report.pdf", **settings):
+def accounted(data, name="report.pdf", **settings):
+    """The document, and the account of what it lacks."""
     job = Job(Capture(data, media_type_of(name)), name, None, CleaningSettings(**settings), Template())
-    return with_ocr(_Here(), cleaning.clean, job)
+    return with_ocr(_Here(), cleaning.clean, job), job.account
+
+
+def cleaned(data, name="report.pdf", **settings):
+    return accounted(data, name, **settings)[0]
 
 
 def body(data, name="report.pdf", **settings):

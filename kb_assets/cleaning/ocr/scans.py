@@ -15,6 +15,8 @@ R = TypeVar("R")
 
 Reading = tuple[Block, ...]
 """What OCR found on one page: nothing, if it has no text."""
+ILLEGIBLE = "[illegible]"
+"""Stands in a table's cell that has print which OCR could not read, so that the cell is not taken for empty."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from kb_assets.model.items import Capture
 from kb_assets.model.settings import Many
 from kb_assets.support.workers import Workers
 
-_VERSION = 1
+_VERSION = 2
 """Raise it when readings change, and stored pages are read again."""
 
 

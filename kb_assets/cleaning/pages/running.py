@@ -2,8 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
+
+from kb_assets.cleaning.pages.wrapping import ends_sentence
 
 _PAGE_NUMBER = re.compile(
     r"[-–—\s]*(?:(?i:page|p\.|seite|página|pagina)\s*)?(?:\d{1,4}|[ivx]{1,6})(?:\s*(?:/|of|von|de|sur|di)\s*\d{1,4})?[-–—\s]*"
@@ -19,15 +21,36 @@ class Edge(NamedTuple):
     text: str
 
 
+def is_sentence(text: str) -> bool:
+    return len(text.split()) >= 3 and ends_sentence(text) and not text.endswith(":")
+
+
+def rule_for(edge: Edge) -> str:
+    """The name under which a running line is dropped."""
+    return "page number" if _PAGE_NUMBER.fullmatch(edge.text) else "repeated header or footer"
+
+
 def running(edges: Sequence[Edge], pages: int) -> set[Edge]:
     """Those that recur in one place, unchanged but for a number that counts the pages."""
+    short = [edge for edge in edges if len(edge.text) <= _LONGEST]
+    return _recurring(short, pages, lambda edge: [edge.text]) | counts_pages(edges, pages)
+
+
+def counts_pages(edges: Sequence[Edge], pages: int) -> set[Edge]:
+    """Page numbers, alone or within a line that is otherwise the same from page to page."""
+    short = [edge for edge in edges if len(edge.text) <= _LONGEST]
+    return _recurring(short, pages, _numbered_forms) | {
+        edge for edge in short if _is_page_number(edge, pages)
+    }
+
+
+def _recurring(edges: Sequence[Edge], pages: int, forms: Callable[[Edge], Iterable[Hashable]]) -> set[Edge]:
     alike: dict[Hashable, set[Edge]] = defaultdict(set)
     for edge in edges:
-        for form in _forms(edge):
+        for form in forms(edge):
             alike[edge.place, form].add(edge)
     enough = 2 if pages <= 4 else 3
-    found = {edge for same in alike.values() if len({edge.page for edge in same}) >= enough for edge in same}
-    return found | {edge for edge in edges if _is_page_number(edge, pages)}
+    return {edge for same in alike.values() if len({edge.page for edge in same}) >= enough for edge in same}
 
 
 def _is_page_number(edge: Edge, pages: int) -> bool:
@@ -37,8 +60,6 @@ def _is_page_number(edge: Edge, pages: int) -> bool:
     return bool(_PAGE_NUMBER.fullmatch(edge.text))
 
 
-def _forms(edge: Edge) -> Iterator[Hashable]:
-    if len(edge.text) <= _LONGEST:
-        yield edge.text
-        for number in re.finditer(r"\d+", edge.text):
-            yield edge.text[: number.start()], int(number[0]) - edge.page, edge.text[number.end() :]
+def _numbered_forms(edge: Edge) -> Iterator[Hashable]:
+    for number in re.finditer(r"\d+", edge.text):
+        yield edge.text[: number.start()], int(number[0]) - edge.page, edge.text[number.end() :]

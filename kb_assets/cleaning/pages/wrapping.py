@@ -1,7 +1,10 @@
 """Undoes the breaking of text into lines."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
+
+from kb_assets.cleaning.pages.spans import merged, sliced
+from kb_assets.model.blocks import Span, Text, plain
 
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _BROKEN = re.compile(r"\S+[-\xad‐]\n\S+")
@@ -34,6 +37,22 @@ def unwrap(before: str, after: str, known: Container[str]) -> str:
         return before + after if _is_compound(head[1], tail[0], known) else before[:-1] + after
     tight = re.search(r"\S[-‐–—]$", before[-2:]) or (is_unspaced(before[-1:]) and is_unspaced(after[:1]))
     return before + after if tight else f"{before} {after}"
+
+
+def unwrap_lines(lines: Sequence[Text], known: Container[str], breaks: Container[int] = ()) -> Text:
+    """Lines as one text. The line break stays before each line whose index is in `breaks`."""
+    spans = list(lines[0])
+    for index in range(1, len(lines)):
+        before, after = plain(lines[index - 1]), plain(lines[index])
+        added = len(unwrap(before, after, known)) - len(before) - len(after)
+        if index in breaks:
+            spans.append(Span("\n"))
+        elif added > 0:
+            spans.append(Span(" "))
+        elif added < 0:  # The hyphen goes.
+            spans[-1:] = sliced((spans[-1],), 0, len(spans[-1].text) - 1)
+        spans += lines[index]
+    return merged(spans)
 
 
 def _is_compound(head: str, tail: str, known: Container[str]) -> bool:

@@ -6,10 +6,10 @@ from kb_assets.model.blocks import Document
 
 
 def _convert(job: Job) -> Document:
-    # A refresh with nothing to clean asks only for the version, and should not load two PDF libraries.
+    # A refresh with nothing to clean should not load two PDF libraries.
     from kb_assets.cleaning.pdf.reading import read
 
     return read(job)
 
 
-CONVERTER = Converter(_convert, version=1)
+CONVERTER = Converter(_convert)

@@ -43,6 +43,14 @@ def open_pdf(data: bytes) -> pdfium.PdfDocument:
     return pdf
 
 
+def refuse_dynamic_form(pdf: pdfium.PdfDocument) -> None:
+    """A dynamic XFA form is laid out by Adobe's viewer. Its only real page asks the reader to wait."""
+    if pdf.get_formtype() == raw.FORMTYPE_XFA_FULL and len(pdf) == 1:
+        raise ItemError(
+            "is a dynamic XFA form, which only Adobe's viewer can show; print it to PDF from there, or exclude it"
+        )
+
+
 def metadata(pdf: pdfium.PdfDocument) -> Metadata:
     def stated(key: str) -> str:
         value = " ".join(pdf.get_metadata_value(key).replace("\0", "").split())

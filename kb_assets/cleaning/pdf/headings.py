@@ -5,13 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from kb_assets.cleaning.pages.tables.grid import Grid
+from kb_assets.cleaning.pages.words import Style
 from kb_assets.cleaning.pdf.file import Outline
 from kb_assets.cleaning.pdf.lines import Line
 from kb_assets.cleaning.pdf.pages import Page
-from kb_assets.cleaning.pdf.words import Style
 
 _MOST_LINES = 3
 _LONGEST = 160
+_LEAST_PROSE = 60  # Characters.
 _LARGER = 1.12
 _NUMBERING = re.compile(
     r"^\s*(?:(?i:chapter|appendix|part|section)\s+\w{1,4}\b|[A-Z]?[\d.]+\s|[A-Z]\.\s)[\s.:]*"
@@ -26,13 +28,15 @@ def apply_outline(page: Page, outline: Outline) -> None:
     spans = _spans(page) if entries else {}
     merged: dict[int, Line | None] = {}
     for title, depth in entries:
-        free = [span for span in spans.get(_key(title), ()) if not any(index in merged for index, _ in span)]
+        free = [
+            span for span in spans.get(title_key(title), ()) if not any(index in merged for index, _ in span)
+        ]
         if free:
             span = max(free, key=lambda span: (span[0][1].style[:2], len(span)))
             text = " ".join(" ".join(line.text for _, line in span).split())
             merged |= {index: None for index, _ in span}
             merged[span[0][0]] = replace(
-                span[0][1], text=text, level=depth + 2
+                span[0][1], text=text, marked=(), level=depth + 2
             )  # Under the document's title.
     page.pieces = [kept for index, piece in enumerate(page.pieces) if (kept := merged.get(index, piece))]
 
@@ -45,12 +49,13 @@ def _spans(page: Page) -> dict[str, list[list[tuple[int, Line]]]]:
             if not isinstance(piece, Line) or not any(map(str.isalnum, piece.text)):
                 break
             span = [*span, (index, piece)]
-            if key := _key(" ".join(line.text for _, line in span)):
+            if key := title_key(" ".join(line.text for _, line in span)):
                 found[key].append(span)
     return found
 
 
-def _key(title: str) -> str:
+def title_key(title: str) -> str:
+    """A title without its number, punctuation and letter case, by which it is recognized elsewhere."""
     return re.sub(r"[\W_]", "", _NUMBERING.sub("", title)).casefold()
 
 
@@ -70,7 +75,12 @@ class Typography:
         style, text = lines[0].style, " ".join(line.text for line in lines)
         if len(lines) > _MOST_LINES or len(text) > _LONGEST or len(re.findall(r"[^\W\d_]", text)) < 2:
             return False
-        if _CONTENTS_ENTRY.search(text) or _CAPTION.match(text) or text.endswith((",", ";")):
+        if (
+            lines[0].stands_alone
+            or _CONTENTS_ENTRY.search(text)
+            or _CAPTION.match(text)
+            or text.endswith((",", ";"))
+        ):
             return False
         if style.size >= _LARGER * self.body.size:
             return not (text.endswith(".") and len(text.split()) > 6)
@@ -88,9 +98,15 @@ class Typography:
         return levels
 
 
-def body_style(lines: Iterable[Line]) -> Style:
-    """That of most of the prose. Code is often smaller, and a manual may have more of it."""
+def body_style(lines: Iterable[Line], tables: Iterable[Grid]) -> Style:
+    """That of most of the prose, or of the tables if there is next to none.
+
+    Code is often smaller, and a manual may have more of it.
+    """
     weights: Counter[Style] = Counter()
     for line in lines:
-        weights[line.style] += 1 if line.style.monospaced else len(line.text)
+        if not line.stands_alone:
+            weights[line.style] += 1 if line.style.monospaced else len(line.text)
+    for style in {table.style for table in tables}:
+        weights[style] += _LEAST_PROSE
     return weights.most_common(1)[0][0] if weights else Style(10, False, False)

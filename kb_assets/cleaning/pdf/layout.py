@@ -6,19 +6,32 @@ indentation of code, and has Markdown mixed into it.
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, pairwise
 from operator import itemgetter
 
 from liteparse import LiteParse, ParseError
-from liteparse.types import LayoutBlock
+from liteparse.types import AnnotationRect, LayoutBlock
 
-from kb_assets.cleaning.pdf.lines import Line, is_code, line, rows
-from kb_assets.cleaning.pdf.tables import Grid, box_of, grid
-from kb_assets.cleaning.pdf.words import RIGHT_TO_LEFT, Box, PageText, Word
+from kb_assets.cleaning.pages.tables.grid import Found, Grid
+from kb_assets.cleaning.pages.words import Box, Style, Word, is_code, is_right_to_left, lines_by_height, rows
+from kb_assets.cleaning.pdf.lines import Line, line
 
 Piece = Line | Grid
 
 _FEWEST_ACROSS = 4  # Words in a line of a column, and such lines.
+
+
+def is_in_order(words: Sequence[Word]) -> bool:
+    """Whether the words are drawn as one column from top to bottom, so that the page needs no regions."""
+    drawn = list(rows(words))
+    for above, below in pairwise(drawn):
+        first, last, height = below[0].box, below[-1].box, below[0].box.height
+        step = first.top - above[0].box.top
+        is_beside = first.left > above[-1].box.right or last.right < above[0].box.left
+        if step < 0 or (is_beside and step < 1.1 * height):
+            return False
+    return _gutter([run for row in drawn for run in _runs(row)]) is None
 
 
 def find_regions(data: bytes, pages: Collection[int]) -> dict[int, list[LayoutBlock]]:
@@ -44,30 +57,64 @@ def find_regions(data: bytes, pages: Collection[int]) -> dict[int, list[LayoutBl
     return {page.page_num: page.blocks or [] for page in parsed.pages}
 
 
-def arrange(text: PageText, found: Sequence[LayoutBlock]) -> list[Piece]:
+def arrange(words: Sequence[Word], tables: Sequence[Found], found: Sequence[LayoutBlock]) -> list[Piece]:
+    """The page's words as lines, in reading order, with each table in its place among them."""
     regions = [region for region in found if region.bbox and region.kind not in ("rule", "figure")]
-    boxes = [box_of(region.bbox) for region in regions if region.bbox]
-    words = text.words
-    grids: dict[int, Grid] = {}
-    for index, (region, box) in enumerate(zip(regions, boxes, strict=True)):
-        if region.kind != "table" or any(box.holds(other) and other.area < box.area for other in boxes):
-            continue
-        if table := grid(region, [word for word in words if box.holds(word.box)]):
-            grids[index] = table
-            words = [word for word in words if not box.holds(word.box)]
+    boxes = [_box_of(region.bbox) for region in regions if region.bbox]
     # LiteParse reads columns from left to right, whatever the script.
-    if 2 * sum(bool(RIGHT_TO_LEFT.search(word.text)) for word in words) > len(words):
-        above = ([i for i in grids if boxes[i].top < row[0].box.top] for row in rows(words))
-        placed = [(max(tables, default=-1) + 1, row) for tables, row in zip(above, rows(words), strict=True)]
-    else:
-        placed = list(_placed(list(rows(words)), boxes))
-    ordered: list[tuple[int, Piece]] = list(grids.items())
+    placed = (
+        [(0, row) for row in rows(words)]
+        if is_right_to_left(words)
+        else list(_placed(list(rows(words)), boxes))
+    )
+    pieces: list[Piece] = []
     for index, group in groupby(sorted(placed, key=itemgetter(0)), itemgetter(0)):
         runs = [run for _, run in group]
         if index < len(regions) and regions[index].kind == "paragraph" and (gutter := _gutter(runs)):
             runs.sort(key=lambda run: run[0].box.left >= gutter)
-        ordered += [(index, line(row)) for row in rows(word for run in runs for word in run)]
-    return [piece for _, piece in sorted(ordered, key=itemgetter(0))]
+        pieces += [line(row) for row in rows(word for run in runs for word in run)]
+    for table in sorted(tables, key=lambda table: Box.around(word.box for word in table.words)[1::-1]):
+        index = _place_for(Box.around(word.box for word in table.words), pieces)
+        pieces[index:index] = [table.grid] if table.grid else _as_lines(table.words)
+    return pieces
+
+
+def with_typed_text(pieces: list[Piece], typed: Sequence[tuple[Box, str]]) -> list[Piece]:
+    """Adds what was typed on the page with a viewer, each note as a paragraph after the text above it."""
+    for box, text in typed:
+        note = Line(
+            " ".join(text.split()), box, Style(10, False, False), 0, 1, has_columns=False, stands_alone=True
+        )
+        index = _place_for(box, pieces)
+        while index < len(pieces) and isinstance(after := pieces[index], Line) and after.text[0].islower():
+            index += 1  # Not in the middle of a sentence.
+        pieces.insert(index, note)
+    return pieces
+
+
+def _place_for(box: Box, pieces: Sequence[Piece]) -> int:
+    """The index after the nearest piece above the box in its column, else before the nearest one below."""
+    in_column = [index for index, piece in enumerate(pieces) if piece.box.gap(box) < 0]
+    for candidates in (in_column, range(len(pieces))):
+        if above := [index for index in candidates if pieces[index].box.y < box.top]:
+            index = max(above, key=lambda index: (round(pieces[index].box.bottom), index)) + 1
+            # Tables side by side under one title keep their order.
+            while index < len(pieces) and isinstance(pieces[index], Grid) and pieces[index].box.top < box.y:
+                index += 1
+            return index
+        if below := [index for index in candidates if pieces[index].box.top > box.y]:
+            return min(below, key=lambda index: (round(pieces[index].box.top), index))
+    return len(pieces)
+
+
+def _as_lines(words: Sequence[Word]) -> list[Piece]:
+    """A table that could not be placed, a row to a line."""
+    upright = [word.turned(word.angle) for word in words]
+    return [replace(line(row), stands_alone=True) for row in lines_by_height(upright)]
+
+
+def _box_of(rect: AnnotationRect) -> Box:
+    return Box(rect.x, rect.y, rect.x + rect.width, rect.y + rect.height)
 
 
 def _placed(drawn: list[list[Word]], boxes: Sequence[Box]) -> Iterator[tuple[int, list[Word]]]:

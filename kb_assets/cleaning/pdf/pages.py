@@ -2,16 +2,24 @@
 
 import hashlib
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
+from kb_assets.cleaning.account import Account
+from kb_assets.cleaning.base import Job
 from kb_assets.cleaning.ocr.pixels import MAX_PIXELS, is_legible
-from kb_assets.cleaning.pdf.layout import Piece, arrange, find_regions
+from kb_assets.cleaning.pages.tables.finder import find_tables, rest_of, without
+from kb_assets.cleaning.pages.tables.grid import Found, Grid
+from kb_assets.cleaning.pages.words import Box, Word
+from kb_assets.cleaning.pdf.annotations import take_annotations
+from kb_assets.cleaning.pdf.layout import Piece, arrange, find_regions, is_in_order, with_typed_text
+from kb_assets.cleaning.pdf.line_numbers import line_numbers
+from kb_assets.cleaning.pdf.tags import Tags
 from kb_assets.cleaning.pdf.words import PageText, read_text
 from kb_assets.model.items import Capture
 from kb_assets.support.batches import batched
@@ -36,34 +44,95 @@ class Page:
     """None for one that was not extracted."""
 
 
-def read_pages(pdf: pdfium.PdfDocument, data: bytes, *, pictures: bool) -> Iterator[Page]:
+class _Unarranged(NamedTuple):
+    """A page whose parts are not yet in reading order."""
+
+    page: Page
+    words: list[Word]
+    """The upright ones that are in no table."""
+    tables: list[Found]
+    typed: list[tuple[Box, str]]
+    needs_regions: bool
+
+
+def read_pages(pdf: pdfium.PdfDocument, job: Job) -> Iterator[Page]:
     seen: set[bytes] = set()
+    tags, unfinished = Tags(pdf), None
     for numbers in batched(range(1, len(pdf) + 1), _PAGES_AT_ONCE):
-        read = [_read(pdf, number, seen, pictures) for number in numbers]
-        regions = find_regions(data, [page.number for page, text in read if text.words and not text.turned])
-        for page, text in read:
-            page.pieces = arrange(text, regions.get(page.number, ()))
+        read = []
+        for number in numbers:
+            read.append(_read(pdf, number, tags, unfinished, seen, job))
+            unfinished = _table_at_the_end(read[-1])
+        regions = find_regions(job.capture.data, [each.page.number for each in read if each.needs_regions])
+        for page, words, tables, typed, _ in read:
+            page.pieces = with_typed_text(arrange(words, tables, regions.get(page.number, ())), typed)
             yield page
 
 
-def _read(pdf: pdfium.PdfDocument, number: int, seen: set[bytes], extract: bool) -> tuple[Page, PageText]:
-    if pdf.formenv:
-        with closing(pdf[number - 1]) as form:
-            form.flatten()  # What was typed into its fields becomes text of the page.
-    with closing(pdf[number - 1]) as source:
-        text = read_text(source)
-        characters = sum(len(word.text) for word in text.words) + len(text.aslant)
+def _read(
+    pdf: pdfium.PdfDocument, number: int, tags: Tags, unfinished: Grid | None, seen: set[bytes], job: Job
+) -> _Unarranged:
+    source = pdf[number - 1]
+    annotations = take_annotations(pdf, source)
+    if annotations.is_flattened:
+        source.close()
+        source = pdf[number - 1]
+    with closing(source):
+        text = read_text(source, annotations)
+        words = _body_words(text, job.account)
+        tables = tags.tables(source, words, text.drawing)
+        tables += find_tables(without(words, tables), text.drawing)
+        if unfinished and (rest := rest_of(unfinished, without(words, tables), text.drawing)):
+            tables.append(rest)
+        for table in tables:
+            if not table.grid:
+                job.account.add_unread("table layout", f"page {number}: {_text(table.words[:6])} …")
+        typed = [(text.frame.box(*place), note) for place, note in annotations.typed]
+        job.account.add_visible("\n".join([text.plain, *(note for _, note in typed)]))
+        loose = without(words, tables)
+        aslant = _text([word for word in loose if word.angle] + text.slanted)
+        characters = sum(len(word.text) for word in (*text.words, *text.slanted))
         images = list(source.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
         covered = sum(map(_area, images)) / max(source.get_width() * source.get_height(), 1)
-        page = Page(number, _kind(source, characters, text.unmapped, covered), text.height, text.aslant)
+        page = Page(number, _kind(source, characters, text.unmapped, covered), text.frame.height, aslant)
         # A picture that fills the page is its background, or the scan that its text was read from.
-        for image in images if page.kind == "text" and covered < 0.9 else ():
-            width, height = image.get_px_size()
-            if not is_legible(width, height) or (key := hashlib.sha256(image.get_data()).digest()) in seen:
-                continue
+        if page.kind == "text" and covered < 0.9:
+            page.pictures = list(_pictures(images, seen, job.settings.pictures))
+    upright = [word for word in loose if not word.angle]
+    return _Unarranged(
+        page, upright, tables, typed, needs_regions=not text.turned and not is_in_order(upright)
+    )
+
+
+def _table_at_the_end(read: _Unarranged) -> Grid | None:
+    """The table that may go on on the next page."""
+    grids = [
+        table.grid for table in read.tables if table.grid and table.grid.box.bottom > 0.75 * read.page.height
+    ]
+    return max(grids, key=lambda grid: grid.box.bottom, default=None)
+
+
+def _body_words(text: PageText, account: Account) -> list[Word]:
+    """The page's words without its line numbers. What is left out goes into the account."""
+    if text.off_page:
+        account.drop("outside the page", _text(text.off_page))
+    if numbers := line_numbers(text.words):
+        account.drop("line number", _text(numbers))
+        return [word for word in text.words if word not in numbers]
+    return text.words
+
+
+def _text(words: Sequence[Word]) -> str:
+    return " ".join(word.text for word in words)
+
+
+def _pictures(images: Sequence[pdfium.PdfImage], seen: set[bytes], extract: bool) -> Iterator[Capture | None]:
+    """The images that are large enough to hold text, and that no earlier page had."""
+    for image in images:
+        width, height = image.get_px_size()
+        if is_legible(width, height) and (key := hashlib.sha256(image.get_data()).digest()) not in seen:
             seen.add(key)
-            page.pictures.append(_extracted(image) if extract and width * height <= MAX_PIXELS else None)
-        return page, text
+            yield _extracted(image) if extract and width * height <= MAX_PIXELS else None
 
 
 def _kind(page: pdfium.PdfPage, characters: int, unmapped: int, covered: float) -> Kind:

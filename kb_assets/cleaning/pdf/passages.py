@@ -5,15 +5,16 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import pairwise
 
-from kb_assets.cleaning.pages.wrapping import ends_sentence, is_unspaced, unwrap
+from kb_assets.cleaning.pages.tables.grid import Grid
+from kb_assets.cleaning.pages.words import BULLETS, RIGHT_TO_LEFT
+from kb_assets.cleaning.pages.wrapping import ends_sentence, is_unspaced, unwrap_lines
 from kb_assets.cleaning.pdf.layout import Piece
 from kb_assets.cleaning.pdf.lines import Line
-from kb_assets.cleaning.pdf.tables import Grid
-from kb_assets.cleaning.pdf.words import RIGHT_TO_LEFT
+from kb_assets.model.blocks import Text
 
 Passage = list[Line]
 
-ITEM = re.compile(r"(?:[•◦▪▫■□●○‣⁃∙·➢►✓]\s*|[-–*]\s+|(\d{1,3})[.)]\s+)(?=\S)")
+ITEM = re.compile(rf"(?:[{BULLETS}]\s*|[-–*]\s+|(\d{{1,3}})[.)]\s+)(?=\S)")
 _NARROWEST_COLUMN = 12  # In ems.
 
 
@@ -48,12 +49,19 @@ def is_code(passage: Passage) -> bool:
 def _continues(passage: Passage, line: Line, leading: float) -> bool:
     before, size = passage[-1], line.style.size
     step = (line.box.bottom - before.box.bottom) / size
-    if before.level or line.level or abs(before.style.size - size) > 0.1 * size:
+    if before.level or line.level or before.stands_alone or line.stands_alone:
+        return False
+    reads_on = line.text[0].islower() and not ends_sentence(
+        before.text
+    )  # Code in a sentence is often smaller.
+    if abs(before.style.size - size) > (0.15 if reads_on else 0.1) * size:
         return False
     if is_code(passage):
         return line.style.monospaced and -0.5 < step < 4
     unfinished = not ends_sentence(before.text) and _is_full(before, line, passage)
     if ITEM.match(line.text) and (not unfinished or ITEM.match(passage[0].text) or line.text[0] == "•"):
+        return False
+    if line.text[0] in "☐☒":
         return False
     if step < -1:  # The top of the next column.
         return unfinished and not line.text[0].isupper() and before.style == line.style
@@ -80,16 +88,14 @@ def _is_full(before: Line, line: Line, passage: Passage) -> bool:
     return room < needed and right - left >= _NARROWEST_COLUMN * size and not before.has_columns
 
 
-def prose(passage: Passage, known: Container[str]) -> str:
+def prose(passage: Passage, known: Container[str]) -> Text:
     """Line breaks that the author made, as in an address, stay."""
-    text = passage[0].text
+    breaks = set()
     for index, (before, line) in enumerate(pairwise(passage)):
         wrapped = line.text[0].islower() and not before.has_columns
-        if wrapped or _is_full(before, line, passage[max(index - 4, 0) : index + 4]):
-            text = unwrap(text, line.text, known)
-        else:
-            text += f"\n{line.text}"
-    return text
+        if not wrapped and not _is_full(before, line, passage[max(index - 4, 0) : index + 4]):
+            breaks.add(index + 1)
+    return unwrap_lines([line.spans for line in passage], known, breaks)
 
 
 def code(passage: Sequence[Line]) -> str:

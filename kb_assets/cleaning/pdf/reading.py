@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from kb_assets.cleaning.assemble import document
 from kb_assets.cleaning.base import Job
 from kb_assets.cleaning.ocr.scans import OcrUnavailable, Reading, Scan
-from kb_assets.cleaning.pages.binding import bind, without_margins
+from kb_assets.cleaning.pages.binding import bind, note_illegible_tables, without_margins
 from kb_assets.cleaning.pages.wrapping import vocabulary
-from kb_assets.cleaning.pdf.file import DAMAGED, metadata, open_pdf, outline
+from kb_assets.cleaning.pdf.file import DAMAGED, metadata, open_pdf, outline, refuse_dynamic_form
 from kb_assets.cleaning.pdf.pages import Page, read_pages
 from kb_assets.cleaning.pdf.structure import lines_of, structure
 from kb_assets.model.blocks import Block, Document
@@ -22,7 +22,8 @@ from kb_assets.model.render import to_text
 def read(job: Job) -> Document:
     try:
         with open_pdf(job.capture.data) as pdf:
-            pages = list(read_pages(pdf, job.capture.data, pictures=job.settings.pictures))
+            refuse_dynamic_form(pdf)
+            pages = list(read_pages(pdf, job))
             scanned = [page for page in pages if page.kind != "text"]
             readings = _readings(job, pdf, scanned, has_text=any(page.pieces for page in pages))
             stated, bookmarks = metadata(pdf), outline(pdf)
@@ -35,8 +36,9 @@ def read(job: Job) -> Document:
                 "set `cleaning.ocr.languages`, or export it again"
             )
     known = vocabulary(line.text for line in lines_of(pages))
-    blocks = structure(pages, bookmarks, known)
-    for number, reading in without_margins(readings).items():
+    blocks = structure(pages, bookmarks, known, job.account)
+    note_illegible_tables(readings, job.account)
+    for number, reading in without_margins(readings, job.account).items():
         if pages[number - 1].kind == "unmapped":
             blocks[number] = reading
         else:

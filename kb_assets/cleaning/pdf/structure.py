@@ -2,28 +2,34 @@
 
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, takewhile
 
+from kb_assets.cleaning.account import Account
+from kb_assets.cleaning.pages.spans import sliced
+from kb_assets.cleaning.pages.tables.grid import Grid, continued
+from kb_assets.cleaning.pages.wrapping import ends_sentence, unwrap_lines
 from kb_assets.cleaning.pdf.file import Outline
 from kb_assets.cleaning.pdf.headings import Typography, apply_outline, body_style
 from kb_assets.cleaning.pdf.lines import Line
 from kb_assets.cleaning.pdf.margins import remove_margins
 from kb_assets.cleaning.pdf.pages import Page
 from kb_assets.cleaning.pdf.passages import ITEM, Passage, code, is_code, passages, prose, usual_leading
-from kb_assets.cleaning.pdf.tables import Grid, continued
-from kb_assets.model.blocks import Block, Code, Heading, ListBlock, Paragraph, literal
+from kb_assets.model.blocks import Block, Code, Heading, ListBlock, Paragraph, literal, plain
 
 
 def lines_of(pages: Sequence[Page]) -> Iterator[Line]:
     return (piece for page in pages for piece in page.pieces if isinstance(piece, Line))
 
 
-def structure(pages: Sequence[Page], outline: Outline, known: Container[str]) -> dict[int, list[Block]]:
+def structure(
+    pages: Sequence[Page], outline: Outline, known: Container[str], account: Account
+) -> dict[int, list[Block]]:
     if _is_typewritten(pages):
         for page in pages:
             page.pieces = [_as_prose(piece) if isinstance(piece, Line) else piece for piece in page.pieces]
-    body = body_style(lines_of(pages))
-    remove_margins(pages, body.size)
+    tables = [piece for page in pages for piece in page.pieces if isinstance(piece, Grid)]
+    body = body_style(lines_of(pages), tables)
+    remove_margins(pages, body, account)
     last = None
     for page in pages:
         apply_outline(page, outline)
@@ -37,6 +43,10 @@ def structure(pages: Sequence[Page], outline: Outline, known: Container[str]) ->
     levels = typography.levels(styles)
     if parts and styles.count(opening := parts[0][0].style) == 1:  # A title need not be the largest type.
         levels[opening] = 1
+    elif _opens_with_prose(
+        parts, typography
+    ):  # Then no heading is the title, which would move above that prose.
+        levels = {style: level + (1 in levels.values()) for style, level in levels.items()}
 
     def is_item(part: Passage | Grid) -> bool:
         if isinstance(part, Grid) or part[0].level or is_code(part) or typography.is_heading(part):
@@ -45,12 +55,12 @@ def structure(pages: Sequence[Page], outline: Outline, known: Container[str]) ->
 
     def block(part: Passage | Grid) -> Block:
         if isinstance(part, Grid):
-            return part.table()
+            return part.table(known)
         if part[0].level or typography.is_heading(part):
             return Heading(
-                part[0].level or levels[part[0].style], literal(" ".join(prose(part, known).split()))
+                part[0].level or levels[part[0].style], unwrap_lines([line.spans for line in part], known)
             )
-        return Code(code(part)) if is_code(part) else Paragraph(literal(prose(part, known)))
+        return Code(code(part)) if is_code(part) else Paragraph(prose(part, known))
 
     def blocks(page: Page) -> Iterator[Block]:
         for listed, run in groupby(grouped[page.number], is_item):
@@ -63,6 +73,17 @@ def structure(pages: Sequence[Page], outline: Outline, known: Container[str]) ->
             yield Paragraph(literal(page.aslant))
 
     return {page.number: list(blocks(page)) for page in pages}
+
+
+def _opens_with_prose(parts: Sequence[Passage], typography: Typography) -> bool:
+    """Whether a sentence of the body comes before the first heading. A logo's text or a date does not count."""
+    before = takewhile(lambda part: not part[0].level and not typography.is_heading(part), parts)
+    return any(
+        part[0].style.size >= typography.body.size - 0.5
+        and ends_sentence(part[-1].text)
+        and sum(len(line.text.split()) for line in part) >= 5
+        for part in before
+    )
 
 
 def _is_typewritten(pages: Sequence[Page]) -> bool:
@@ -90,12 +111,12 @@ def _lists(items: Sequence[Passage], known: Container[str], depth: int = 0) -> l
             and 1 < (items[end][0].box.left - first.box.left) / first.style.size < 6
         ):
             end += 1
-        mark = ITEM.match(text)
+        mark = ITEM.match(plain(text))
         assert mark
         number = int(mark[1]) if mark[1] else None
         if not lists or number != (None if lists[-1][0] is None else lists[-1][0] + len(lists[-1][1])):
             lists.append((number, []))
         inner = _lists(items[index + 1 : end], known, depth + 1)
-        lists[-1][1].append((Paragraph(literal(text[mark.end() :])), *inner))
+        lists[-1][1].append((Paragraph(sliced(text, mark.end())), *inner))
         index = end
     return [ListBlock(tuple(entries), start) for start, entries in lists]

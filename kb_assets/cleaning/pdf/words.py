@@ -1,181 +1,314 @@
-"""A page's words, in the order in which they are drawn, each with its place and style."""
+"""A page's words, in the order in which they are drawn, each with its place and style.
 
-import ctypes
-import math
+PDFium guesses where words end, and some programs mislead it. So its words are cut into fragments wherever
+the font or the baseline changes, and fragments are joined again wherever they touch.
+"""
+
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
+from statistics import median
 from typing import NamedTuple
 
 import pypdfium2 as pdfium
-import pypdfium2.raw as raw
 
-RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+from kb_assets.cleaning.pages.drawing import Drawing
+from kb_assets.cleaning.pages.words import RIGHT_TO_LEFT, Box, Word, rows
+from kb_assets.cleaning.pdf.annotations import Annotations
+from kb_assets.cleaning.pdf.characters import LINE_END_HYPHEN, Characters, Look
+from kb_assets.cleaning.pdf.frame import Frame
+from kb_assets.cleaning.pdf.graphics import read_drawing
+from kb_assets.cleaning.pdf.marks import Marks
+from kb_assets.cleaning.pdf.right_to_left import in_logical_order, respelled
+from kb_assets.cleaning.symbols import as_drawn, is_symbol_font
 
-_LINE_END_HYPHEN = "\x02"
-_WORD = re.compile(r"[^ \t\r\n\xa0\u2000-\u200a\x02]+\x02?|\x02")
-_DIGITS = re.compile(r"\d[\d.,−-]*\d")
+_SPACES = r" \t\r\n\xa0\u2000-\u200a"
+_FRAGMENT = re.compile(rf"\.{{4,}}|(?:[^{_SPACES}\x02.]|\.(?!\.{{3}}))+\x02?|\x02")
 _NO_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff]")
-_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", _LINE_END_HYPHEN: "-"})
-_BOLD = re.compile(r"bold|black|heavy|demi|-medi(?!um)|cmbx|sfbx|cmb\d", re.IGNORECASE)
-_MONOSPACED = re.compile(
-    r"mono(?!type)|monl|courier|consol|menlo|monaco|typewriter|code(?:pro|-|$)|(?:cm|sf|ec|tx)\w{0,2}tt",
-    re.IGNORECASE,
-)
-
-
-class Box(NamedTuple):
-    """In points, from the top left of the page as it is read."""
-
-    left: float
-    top: float
-    right: float
-    bottom: float
-
-    @property
-    def area(self) -> float:
-        return (self.right - self.left) * (self.bottom - self.top)
-
-    def holds(self, other: "Box") -> bool:
-        """Whether the other's centre is inside."""
-        x, y = (other.left + other.right) / 2, (other.top + other.bottom) / 2
-        return self.left - 1 <= x <= self.right + 1 and self.top - 1 <= y <= self.bottom + 1
-
-    def gap(self, other: "Box") -> float:
-        return max(other.left - self.right, self.left - other.right)
-
-    def is_level_with(self, other: "Box") -> bool:
-        shared = min(self.bottom, other.bottom) - max(self.top, other.top)
-        return shared >= 0.45 * min(self.bottom - self.top, other.bottom - other.top)
-
-
-class Style(NamedTuple):
-    size: float
-    bold: bool
-    monospaced: bool
-
-
-class Word(NamedTuple):
-    text: str
-    box: Box
-    style: Style
+_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", LINE_END_HYPHEN: "-"})
+_LIGATURE = re.compile(r"ff[il]?|f[il]")
+_ORDINAL = re.compile(r"(?:st|nd|rd|th|er|re|ère|ème|TM|SM)\W*")
+_PLAIN_WORD = re.compile(r"([A-Za-z]+)[.,;:]?")
+_LEADERS = ("....", ". . .")
+_ITEM_NUMBER = re.compile(r"^\d{1,3}[.)](?=\s)", re.MULTILINE)
+_TOUCHING = 0.09  # Ems. The thinnest spaces are about twice as wide.
+_ASCENT = 0.8  # The share of an em that is above the baseline.
 
 
 @dataclass(frozen=True)
 class PageText:
     words: list[Word]
-    aslant: str
-    """What runs in another direction than the rest: a watermark, a note up the margin, an axis's label."""
+    """Those that run across, up or down the page. Most have the angle 0."""
+    slanted: list[Word]
+    """Those at any other angle, such as a watermark."""
+    off_page: list[Word]
     unmapped: int
     """How many characters were left out because their font does not say which they are."""
-    height: float
+    plain: str
+    """The text as PDFium hands it over, to check the result against."""
+    drawing: Drawing
+    frame: Frame
     turned: bool
     """Most of the text runs up or down the page, or is upside down."""
 
 
-def read_text(page: pdfium.PdfPage) -> PageText:
+class _Fragment(NamedTuple):
+    start: int
+    end: int
+    look: Look
+
+
+def read_text(page: pdfium.PdfPage, annotations: Annotations) -> PageText:
     textpage = page.get_textpage()
-    handle = textpage.raw
-    # Unlike the text that PDFium hands over in one piece, this has the same indexes as the boxes.
-    text = "".join(
-        [chr(min(raw.FPDFText_GetUnicode(handle, i), 0x10FFFF)) for i in range(textpage.count_chars())]
-    )
-    found, unmapped = [], 0
-    looks: dict[int | None, tuple[Style, int]] = {}
-    for word in _WORD.finditer(text):
-        middle = (word.start() + word.end() - 1) // 2
-        spelling = _spelling(handle, word)
-        if len(spelling) > 1 and (
-            raw.FPDFText_HasUnicodeMapError(handle, middle)
-            + raw.FPDFText_HasUnicodeMapError(handle, word.start())
-            == 2
-            or 2 * len(_NO_CHARACTER.findall(spelling)) > len(spelling)
-        ):
-            unmapped += len(spelling)
-            continue
-        # A symbol font's bullets have no characters.
-        opens_line = word.start() == 0 or text[word.start() - 1] == "\n"
-        if spelling := _NO_CHARACTER.sub("•" if opens_line and len(spelling) == 1 else "", spelling):
-            drawn = ctypes.c_void_p.from_buffer(raw.FPDFText_GetTextObject(handle, middle)).value
-            if drawn not in looks:
-                looks[drawn] = _look(handle, middle)
-            found.append((spelling, word.start(), word.end() - 1, *looks[drawn]))
+    characters = Characters(textpage)
+    fragments, unmapped = _fragments(characters)
     angles: Counter[int] = Counter()
-    for spelling, *_, angle in found:
-        angles[angle] += len(spelling)
-    main = max(
-        (angle for angle in angles if angle % 90 == 0), key=angles.__getitem__, default=page.get_rotation()
-    )
-    place, height = _placing(page, handle, main)
-    words = [
-        Word(text, place(first, last), style) for text, first, last, style, angle in found if angle == main
-    ]
-    aslant = " ".join(text for text, *_, angle in found if angle != main)
+    for start, end, look in fragments:
+        angles[look.angle] += end - start
+    square = [angle for angle in angles if angle % 90 == 0]
+    main = max(square, key=angles.__getitem__, default=page.get_rotation())
+    frame = Frame.of(page.get_bbox(), main)
+    drawing = read_drawing(page, frame)
+    marks = Marks(drawing, annotations, frame)
+    words = _words(characters, [each for each in fragments if each.look.angle == main], frame, marks)
+    for angle in [angle for angle in angles if angle != main]:
+        own = Frame.of(page.get_bbox(), angle)
+        words += [
+            word._replace(box=frame.converted(word.box, own), angle=(angle - main) % 360)
+            for word in _words(
+                characters, [each for each in fragments if each.look.angle == angle], own, None
+            )
+        ]
     textpage.close()
-    return PageText(words, aslant, unmapped, height, turned=main != page.get_rotation())
+    shown, off_page = _by_visibility(words, Box(0, 0, frame.width, frame.height))
+    return PageText(
+        words=marks.with_symbols([word for word in shown if word.angle % 90 == 0]),
+        slanted=[word for word in shown if word.angle % 90],
+        off_page=off_page,
+        unmapped=unmapped,
+        plain=_plain(characters.text, words),
+        drawing=drawing,
+        frame=frame,
+        turned=main != page.get_rotation(),
+    )
 
 
-def _spelling(handle: object, word: re.Match[str]) -> str:
-    text = word[0]
-    if (power := _power(handle, word)) is not None:
-        text = f"{text[:power]}^{text[power:]}"
+def _by_visibility(words: Sequence[Word], page: Box) -> tuple[list[Word], list[Word]]:
+    """The words on the page, and those outside it. A line that only runs over the edge stays whole."""
+    shown: list[Word] = []
+    outside = []
+    for before, word in zip([None, *words], words, strict=False):
+        if page.holds(word.box) or (
+            shown
+            and shown[-1] is before
+            and before.box.is_level_with(word.box)
+            and before.box.gap(word.box) < 0.7 * word.style.size
+        ):
+            shown.append(word)
+        else:
+            outside.append(word)
+    return shown, outside
+
+
+def _plain(text: str, words: Sequence[Word]) -> str:
+    """PDFium's text, unless its guesses about words cannot be trusted. Then it is the words, a row to a line."""
+    if RIGHT_TO_LEFT.search(text) or text.count("\n") > len(words):
+        return "\n".join(" ".join(word.text for word in row) for row in rows(words))
+    return _ITEM_NUMBER.sub("", text.replace(LINE_END_HYPHEN, "-\n"))  # A list keeps those as its structure.
+
+
+def _fragments(characters: Characters) -> tuple[list[_Fragment], int]:
+    """The runs of characters that look alike, and how many characters no font explains."""
+    fragments, unmapped = [], 0
+    for found in _FRAGMENT.finditer(characters.text):
+        (start, end), text = found.span(), found[0]
+        look = characters.look(start)
+        if len(text) > 1 and _is_unmapped(characters, found, look):
+            unmapped += len(text)
+            continue
+        # A unit, as in "40µm", or a note's mark, as in "140¹,", may be in the middle.
+        letters = _PLAIN_WORD.fullmatch(text)
+        if len(text) == 1 or (letters and characters.look(start + letters.end(1) - 1) == look):
+            fragments.append(_Fragment(start, end, look))
+            continue
+        for look, run in groupby(range(start, end), characters.look):
+            indexes = list(run)
+            fragments.append(_Fragment(indexes[0], indexes[-1] + 1, look))
+    return fragments, unmapped
+
+
+def _is_unmapped(characters: Characters, found: re.Match[str], look: Look) -> bool:
+    if is_symbol_font(look.font):
+        return False
+    if characters.is_unmapped(found.start()) and characters.is_unmapped(
+        (found.start() + found.end() - 1) // 2
+    ):
+        return True
+    return 2 * len(_NO_CHARACTER.findall(found[0].rstrip(LINE_END_HYPHEN))) > len(found[0])
+
+
+def _spelling(text: str, look: Look) -> str:
+    if is_symbol_font(look.font):
+        text = "".join(_as_drawn(character, look.font) for character in text)
     if text.isascii():
-        return text.replace(_LINE_END_HYPHEN, "-")
-    if power is None and RIGHT_TO_LEFT.search(text):
-        # PDFium reverses such text letter by letter, and so turns round the letters that share a glyph.
-        glyphs = groupby(enumerate(text, word.start()), lambda letter: _corners(handle, letter[0]))
-        parts = ("".join(letter for _, letter in glyph) for _, glyph in glyphs)
-        text = "".join(part[::-1] if RIGHT_TO_LEFT.match(part) else part for part in parts)
-        text = re.sub(rf"(?<=[A-Za-z])(?={RIGHT_TO_LEFT.pattern}{{2}})", " ", text)
+        return text.replace(LINE_END_HYPHEN, "-")
     return text.translate(_LIGATURES).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _power(handle: object, word: re.Match[str]) -> int | None:
-    """Where small, raised digits follow a number. Run together, 2 to the power of 31 would read as 231."""
-    if not (number := _DIGITS.search(word[0])):
-        return None
-    _, top, right, bottom = _corners(handle, word.start() + number.start())
-
-    def is_raised(index: int) -> bool:
-        left, high, _, low = _corners(handle, word.start() + index)
-        return left > right - 1 and low > bottom + (top - bottom) / 5 and high - low < 0.9 * (top - bottom)
-
-    return next(filter(is_raised, range(*number.span())), None) if is_raised(number.end() - 1) else None
+def _as_drawn(character: str, font: str) -> str:
+    """What a character of Symbol or Wingdings shows. Some files say so themselves, and others store its code."""
+    is_as_shown = character in "×÷µ¬©®•…ƒ€™·" or (
+        not character.isalpha() and character < "\x7f" and "Symbol" in font
+    )
+    return character if is_as_shown else as_drawn(character, font)
 
 
-def _look(handle: object, index: int) -> tuple[Style, int]:
-    """A character's style, and its direction in degrees anticlockwise."""
-    matrix, name, flags = raw.FS_MATRIX(), ctypes.create_string_buffer(128), ctypes.c_int()
-    raw.FPDFText_GetMatrix(handle, index, matrix)
-    raw.FPDFText_GetFontInfo(handle, index, name, len(name), flags)
-    font = name.value.decode("latin-1")
-    size = abs(raw.FPDFText_GetFontSize(handle, index)) * math.hypot(matrix.c, matrix.d)
-    style = Style(max(round(size * 2) / 2, 1), bool(_BOLD.search(font)), bool(_MONOSPACED.search(font)))
-    return style, round(math.degrees(math.atan2(matrix.b, matrix.a)) / 15) * 15 % 360
+def _words(
+    characters: Characters, fragments: Sequence[_Fragment], frame: Frame, marks: Marks | None
+) -> list[Word]:
+    """Places fragments that run in one direction, and joins those that touch."""
+    words: list[Word] = []
+    before, before_end = None, 0
+    for (start, end, _), word in _placed(characters, fragments, frame, marks):
+        # A symbol font's bullets may have no characters.
+        opens_line = start == 0 or characters.text[start - 1] == "\n"
+        if not word.text.isprintable():
+            word = word._replace(
+                text=_NO_CHARACTER.sub("•" if opens_line and end == start + 1 else "", word.text)
+            )
+            if not word.text:
+                continue
+        if before and _touches(before, word, characters, range(before_end, start)):
+            words[-1] = _joined(words[-1], before, word)
+        else:
+            words.append(word)
+        before, before_end = word, end
+    if RIGHT_TO_LEFT.search(characters.text):
+        indexes = [found.start() for found in re.finditer(" ", characters.text)]
+        words = in_logical_order(words, [characters.box(index, index, frame) for index in indexes])
+    return _with_true_sizes(words)
 
 
-def _corners(handle: object, index: int) -> tuple[float, float, float, float]:
-    box = raw.FS_RECTF()
-    raw.FPDFText_GetLooseCharBox(handle, index, box)
-    return box.left, box.top, box.right, box.bottom
+def _placed(
+    characters: Characters, fragments: Sequence[_Fragment], frame: Frame, marks: Marks | None
+) -> Iterator[tuple[_Fragment, Word]]:
+    """Each fragment as a word in its place, cut further where it turns out to be several."""
+    has_right_to_left = RIGHT_TO_LEFT.search(characters.text)
+    for fragment in fragments:
+        start, end, look = fragment
+        size, box = look.style.size, characters.box(start, end - 1, frame)
+        word = _word(characters, fragment, box, frame)
+        if has_right_to_left and RIGHT_TO_LEFT.search(word.text):
+            parts = [
+                (fragment, word._replace(text=text, box=word.box._replace(left=own.left, right=own.right)))
+                for text, own in respelled(characters, start, end, frame, size)
+            ]
+        elif end - start > 1 and (
+            box.right - box.left > (0.66 * (end - start) + 0.4) * size
+            or box.bottom - box.top > 1.7 * size
+            or (marks and marks.strikes_part_of(word))
+        ):
+            parts = [
+                (part, _word(characters, part, characters.box(part.start, part.end - 1, frame), frame))
+                for part in _parts(characters, fragment, frame, marks)
+            ]
+        else:
+            parts = [(fragment, word)]
+        for part, word in parts:
+            yield part, marks.applied(word) if marks else word
 
 
-def _placing(page: pdfium.PdfPage, handle: object, angle: int) -> tuple[Callable[[int, int], Box], float]:
-    """What gives the box from one character to another with the page turned to this angle, and its height."""
-    left, bottom, right, top = page.get_bbox()
+def _word(characters: Characters, fragment: _Fragment, box: Box, frame: Frame) -> Word:
+    """A fragment as a word. Its box is one em high, since the heights that fonts claim differ widely."""
+    start, end, look = fragment
+    size = look.style.size
+    if look.angle % 90:  # PDFium's boxes are upright, so they are too wide for a slanted letter.
+        box = box._replace(left=box.left + size / 4, right=box.right - size / 4)
+    if box.bottom - box.top < 4 * size:
+        top = characters.baseline(start, frame) - _ASCENT * size
+        box = Box(box.left, top, box.right, top + size)
+    return Word(_spelling(characters.text[start:end], look), box, look.style, 0, look.content_id)
 
-    def place(first: int, last: int) -> Box:
-        (a, b, c, d), (e, f, g, h) = _corners(handle, first), _corners(handle, last)
-        x0, x1, y0, y1 = min(a, e), max(c, g), min(d, h), max(b, f)
-        match angle:
-            case 90:
-                return Box(y0 - bottom, x0 - left, y1 - bottom, x1 - left)
-            case 180:
-                return Box(right - x1, y0 - bottom, right - x0, y1 - bottom)
-            case 270:
-                return Box(top - y1, right - x1, top - y0, right - x0)
-        return Box(x0 - left, top - y1, x1 - left, top - y0)
 
-    return place, right - left if angle % 180 else top - bottom
+def _parts(
+    characters: Characters, fragment: _Fragment, frame: Frame, marks: Marks | None
+) -> Iterator[_Fragment]:
+    """Cuts a fragment at gaps and line breaks that PDFium overlooked, and where a strike starts or ends."""
+    start, end, look = fragment
+    letters = [
+        _word(characters, _Fragment(index, index + 1, look), characters.box(index, index, frame), frame)
+        for index in range(start, end)
+    ]
+    letters = [marks.applied(letter) for letter in letters] if marks else letters
+    for index, (before, letter) in enumerate(pairwise(letters), start + 1):
+        is_apart = before.box.gap(letter.box) > 0.6 * look.style.size or not before.box.is_level_with(
+            letter.box
+        )
+        if is_apart or before.struck != letter.struck:
+            yield _Fragment(start, index, look)
+            start = index
+    yield _Fragment(start, end, look)
+
+
+def _touches(before: Word, word: Word, characters: Characters, between: range) -> bool:
+    """Whether two fragments, with these characters between them, are parts of one word."""
+    gap = (word.box.left - before.box.right) / max(before.style.size, word.style.size)
+    # A browser gives a ligature the width of its ink, which is less than its place.
+    touching = (
+        2 * _TOUCHING if _LIGATURE.fullmatch(before.text) or _LIGATURE.fullmatch(word.text) else _TOUCHING
+    )
+    if gap > (touching if between else 0.6) or word.box.right < before.box.left:
+        return False
+    if characters.text.startswith(_LEADERS, between.stop) or before.text.startswith(_LEADERS):
+        return False
+    if before.struck != word.struck and before.text[-1].isalnum() and word.text[0].isalnum():
+        return False
+    if not before.box.is_level_with(word.box, 0.25):
+        return False
+    if not between:
+        return True
+    is_overhang = (
+        before.text[-1] == "f" and gap > touching - 0.07
+    )  # The hook of an f reaches into the space after it.
+    if gap < -0.35 or is_overhang or RIGHT_TO_LEFT.search(before.text + word.text):
+        return False
+    return all(map(characters.is_guessed, between))
+
+
+def _joined(word: Word, last: Word, fragment: Word) -> Word:
+    """Adds a fragment to a word that ends in `last`.
+
+    A power or a note's mark gets a caret. Run together, 2 to the power of 31 would read as 231.
+    """
+    rise = (last.box.bottom - 0.2 * last.style.size) - (fragment.box.bottom - 0.2 * fragment.style.size)
+    is_raised = rise > 0.2 * last.style.size and fragment.style.size < 0.9 * last.style.size
+    is_mark = (
+        is_raised and (fragment.text[0].isalnum() or fragment.text[0] in "-−") and last.style == word.style
+    )
+    caret = "^" if is_mark and not _ORDINAL.fullmatch(fragment.text) else ""
+    is_main = (fragment.style.size, len(fragment.text)) > (word.style.size, len(word.text))
+    main = fragment if is_main else word
+    box = main.box._replace(
+        left=min(word.box.left, fragment.box.left), right=max(word.box.right, fragment.box.right)
+    )
+    text = word.text + caret + fragment.text
+    if len(fragment.text) == 1 and unicodedata.combining(fragment.text):
+        text = unicodedata.normalize("NFC", text)
+    return main._replace(text=text, box=box)
+
+
+def _with_true_sizes(words: list[Word]) -> list[Word]:
+    """A bitmap font states no real size, so the usual height of its words stands in for one."""
+    heights = [word.box.height for word in words if word.box.height >= 4 * word.style.size]
+    if not heights:
+        return words
+    size = float(round(1.2 * median(heights)))
+    return [
+        word._replace(style=word.style._replace(size=size))
+        if word.box.height >= 4 * word.style.size
+        else word
+        for word in words
+    ]

@@ -1,16 +1,22 @@
+import pypdfium2
 import pytest
+from PIL import Image
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
+from reportlab.platypus import Table as Printed
 
+from kb_assets.model.blocks import plain
 from kb_assets.model.errors import ItemError
 from kb_assets_tests.cleaning.printing import (
     NOTICE,
+    accounted,
     body,
     by_page,
     cleaned,
     pdf,
     photograph,
+    saved,
     scan,
     without_unicode_map,
     write,
@@ -83,3 +89,39 @@ def test_pictures_are_counted_once_unless_they_are_asked_for(tesseract):
 def test_a_language_that_is_not_installed_is_named(tesseract):
     with pytest.raises(ItemError, match="lacks the language `nolang`"):
         cleaned(pdf(scan(size=SMALL), size=SMALL), ocr={"languages": ["eng", "nolang"]})
+
+
+FARES = [["Route", "Stops", "Fare"], ["Harbour", "3", "42"], ["Island", "", "90"], ["Lighthouse", "5", "66"]]
+
+
+def scanned_table(*style, blot=False):
+    def draw(canvas):
+        write(canvas, ["Fares on all routes from the first of May."], 72, 700)
+        table = Printed(FARES, 120, 24, style=[("VALIGN", (0, 0), (-1, -1), "MIDDLE"), *style])
+        table.wrapOn(canvas, 0, 0)
+        table.drawOn(canvas, 72, 570)
+        if blot:
+            canvas.circle(230, 606, 5, fill=1)
+            canvas.circle(238, 604, 4, fill=1)
+
+    with pypdfium2.PdfDocument(pdf(draw)) as printed:
+        return printed[0].render(scale=2).to_pil().convert("L")
+
+
+@pytest.mark.parametrize(
+    ("style", "tilt"),
+    [([("GRID", (0, 0), (-1, -1), 0.8, "black")], 1.2), ([], 0)],
+    ids=["ruled and askew", "unruled"],
+)
+def test_a_scanned_table_is_read_cell_by_cell(tesseract, style, tilt):
+    image = scanned_table(*style).rotate(tilt, Image.Resampling.BICUBIC, fillcolor=255)
+    *_, sentence, table = cleaned(saved(image), "fares.png").blocks
+    assert plain(sentence.text) == "Fares on all routes from the first of May."
+    assert [list(map(plain, row)) for row in (table.header, *table.rows)] == FARES
+
+
+def test_a_scanned_cell_that_cannot_be_read_is_marked_and_named(tesseract):
+    image = scanned_table(("GRID", (0, 0), (-1, -1), 0.8, "black"), blot=True)
+    document, account = accounted(pdf(image))
+    assert list(map(plain, document.blocks[-1].rows[1])) == ["Island", "[illegible]", "90"]
+    assert [part.kind for part in account.unread] == ["scanned table"]

@@ -1,0 +1,91 @@
+"""Reads what lies on top of a page: links, tick boxes, text typed with a viewer, and lines through words."""
+
+import ctypes
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+Rectangle = tuple[float, float, float, float]
+"""Left, bottom, right and top, in the PDF's own coordinates."""
+
+_NOT_SHOWN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
+_TICKABLE = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
+
+
+@dataclass
+class Annotations:
+    links: list[tuple[Rectangle, str]] = field(default_factory=list)
+    tick_boxes: list[tuple[Rectangle, bool]] = field(default_factory=list)
+    typed: list[tuple[Rectangle, str]] = field(default_factory=list)
+    struck: list[Rectangle] = field(default_factory=list)
+    is_flattened: bool = False
+    """Fields or stamps were made part of the page, which has to be loaded again before their text shows."""
+
+
+def take_annotations(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> Annotations:
+    """Reads a page's annotations, and makes filled-in fields and stamps part of the page's own text."""
+    found = Annotations()
+    for index in reversed(range(raw.FPDFPage_GetAnnotCount(page))):
+        if not (annotation := raw.FPDFPage_GetAnnot(page, index)):
+            continue
+        is_shown = not raw.FPDFAnnot_GetFlags(annotation) & _NOT_SHOWN
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        is_read = is_shown and _add(found, pdf, annotation, kind)
+        if is_read and kind != raw.FPDF_ANNOT_LINK:  # Flattening would add it a second time.
+            raw.FPDFAnnot_SetFlags(annotation, raw.FPDF_ANNOT_FLAG_HIDDEN)
+        elif is_shown and kind in (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_STAMP):
+            found.is_flattened = True
+        raw.FPDFPage_CloseAnnot(annotation)
+    if found.is_flattened:
+        raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
+    return found
+
+
+def _add(found: Annotations, pdf: pdfium.PdfDocument, annotation: Any, kind: int) -> bool:
+    """Adds the annotation if it is of a kind that is read here, and returns whether it was."""
+    box = raw.FS_RECTF()
+    raw.FPDFAnnot_GetRect(annotation, box)
+    place = (box.left, box.bottom, box.right, box.top)
+    if kind == raw.FPDF_ANNOT_LINK and (address := _address(pdf, annotation)):
+        found.links.extend((area, address) for area in list(_areas(annotation)) or [place])
+    elif kind == raw.FPDF_ANNOT_STRIKEOUT:
+        found.struck.extend(list(_areas(annotation)) or [place])
+    elif kind == raw.FPDF_ANNOT_FREETEXT and (text := _string(annotation, b"Contents").strip()):
+        found.typed.insert(0, (place, text))
+    elif (
+        kind == raw.FPDF_ANNOT_WIDGET
+        and pdf.formenv
+        and raw.FPDFAnnot_GetFormFieldType(pdf.formenv, annotation) in _TICKABLE
+    ):
+        found.tick_boxes.append((place, _string(annotation, b"AS") not in ("", "Off")))
+    else:
+        return False
+    return True
+
+
+def _areas(annotation: Any) -> Iterator[Rectangle]:
+    """A rectangle for each line of text that it covers."""
+    corners = raw.FS_QUADPOINTSF()
+    for index in range(raw.FPDFAnnot_CountAttachmentPoints(annotation)):
+        if raw.FPDFAnnot_GetAttachmentPoints(annotation, index, corners):
+            xs, ys = (corners.x1, corners.x2, corners.x3), (corners.y1, corners.y2, corners.y3)
+            yield min(xs), min(ys), max(xs), max(ys)
+
+
+def _address(pdf: pdfium.PdfDocument, annotation: Any) -> str:
+    """Where a link leads. Empty for one that stays inside the file."""
+    action = raw.FPDFLink_GetAction(raw.FPDFAnnot_GetLink(annotation))
+    if not action or raw.FPDFAction_GetType(action) != raw.PDFACTION_URI:
+        return ""
+    buffer = ctypes.create_string_buffer(raw.FPDFAction_GetURIPath(pdf, action, None, 0))
+    raw.FPDFAction_GetURIPath(pdf, action, buffer, len(buffer))
+    return buffer.value.decode(errors="replace").strip()
+
+
+def _string(annotation: Any, key: bytes) -> str:
+    buffer = ctypes.create_string_buffer(raw.FPDFAnnot_GetStringValue(annotation, key, None, 0))
+    raw.FPDFAnnot_GetStringValue(annotation, key, ctypes.cast(buffer, raw.FPDF_WIDESTRING), len(buffer))
+    return buffer.raw.decode("utf-16-le", "replace").rstrip("\0")

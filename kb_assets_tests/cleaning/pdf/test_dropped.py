@@ -1,0 +1,86 @@
+"""What is left out of a PDF has a named rule, and prose is not left out for its place alone."""
+
+from kb_assets_tests.cleaning.files import dropped
+from kb_assets_tests.cleaning.printing import NOTICE, body, by_page, cleaned, pdf, write
+
+PIERS = ["north", "south", "east", "west", "old", "new", "long", "short"]
+CLAUSE = [
+    "The operator shall keep each vessel in good repair and",
+    "shall have it surveyed once in every year by a person",
+    "whom the harbour board has approved for that purpose,",
+    "and shall send the report of that survey to the board",
+    "within thirty days of the date on which it was signed.",
+]
+
+
+def under(top_line, pier, size=11):
+    def draw(canvas):
+        write(canvas, [top_line], y=750, size=size)
+        write(
+            canvas, [f"The {pier} pier has a shelter, a ticket machine and a rack for bicycles."] * 5, y=600
+        )
+
+    return draw
+
+
+def test_running_lines_and_page_numbers_are_dropped_by_name():
+    def page(number):
+        return lambda canvas: (
+            under("Harbour guide", PIERS[number])(canvas),
+            write(canvas, [str(number)], 300, 30),
+        )
+
+    assert dropped(pdf(page(1), page(2)), "guide.pdf") == [
+        *[("repeated header or footer", "Harbour guide"), ("page number", "1")],
+        *[("repeated header or footer", "Harbour guide"), ("page number", "2")],
+    ]
+
+
+def test_a_sentence_that_opens_every_page_stays_on_each():
+    text = body(pdf(*(under("Keep behind the yellow line.", pier) for pier in PIERS)))
+    assert text.count("Keep behind the yellow line.") == len(PIERS)
+
+
+def test_a_sentence_in_small_print_on_every_page_stays_once():
+    text = body(pdf(*(under("All rights are reserved.", pier, size=8) for pier in PIERS)))
+    assert text.count("All rights are reserved.") == 1
+
+
+def test_a_first_line_stays_although_other_pages_have_a_header_there():
+    tops = ["Piers"] * 6 + ["The gates shut at dusk.", "Berths 4 to 9"]
+    pages = by_page(cleaned(pdf(*map(under, tops, PIERS))))
+    assert [pages[number].split("\n")[0][:9] for number in (6, 7, 8)] == [
+        "The new p",
+        "The gates",
+        "Berths 4 ",
+    ]
+
+
+def test_line_numbers_are_dropped_by_name():
+    data = pdf(lambda canvas: (write(canvas, CLAUSE), write(canvas, ["11", "12", "13", "14", "15"], 40)))
+    assert body(data) == " ".join(CLAUSE)
+    assert dropped(data, "lease.pdf") == [("line number", "11 12 13 14 15")]
+
+
+def test_the_numbers_of_steps_are_no_line_numbers():
+    steps = [f"Tie the rope to the {pier} pier with two turns" for pier in PIERS[:4]]
+    text = body(pdf(lambda canvas: (write(canvas, steps), write(canvas, ["1", "2", "3", "4"], 50))))
+    assert all(number in text for number in "1234")
+
+
+def test_text_outside_the_page_is_dropped_by_name():
+    def draw(canvas):
+        write(canvas, NOTICE[2:3])
+        write(canvas, ["Old fare: 3.80"], 420)
+        canvas.setCropBox((0, 0, 400, 792))
+
+    assert body(pdf(draw)) == NOTICE[2]
+    assert dropped(pdf(draw), "notice.pdf") == [("outside the page", "Old fare: 3.80")]
+
+
+def test_a_line_that_runs_over_the_edge_stays_whole():
+    assert body(pdf(lambda canvas: write(canvas, NOTICE[2:3], 480))) == NOTICE[2]
+
+
+def test_a_page_of_prose_and_lists_loses_nothing():
+    assert dropped(pdf([*CLAUSE, "", "1. Paint the hull.", "2. Test the horn."]), "lease.pdf") == []

@@ -1,0 +1,239 @@
+import io
+
+import pytest
+from reportlab.platypus import SimpleDocTemplate, Spacer
+from reportlab.platypus import Table as Printed
+
+from kb_assets.model.blocks import Table, plain
+from kb_assets.model.render import to_text
+from kb_assets_tests.cleaning.printing import NOTICE, accounted, body, cleaned, pdf, write
+
+GRID = ("GRID", (0, 0), (-1, -1), 0.5, "black")
+BOLD_HEADER = ("FONT", (0, 0), (-1, 0), "Helvetica-Bold")
+FERRIES = [
+    ["Route", "Adult", "Child"],
+    ["Harbour", "4.20", "2.10"],
+    ["Island", "9.00", "4.50"],
+    ["Bay", "6.60", "3.30"],
+]
+STORY = [
+    "the ferry leaves the harbour at the top of",
+    "every hour and calls at each of the piers",
+    "along the bay before it turns for the island",
+    "where it waits for ten minutes and takes on",
+    "fuel and whatever post has been left there",
+    "and then it comes back by the same route",
+    "unless the wind has turned to the north",
+]
+
+
+def grids(data):
+    tables = [block for block in cleaned(data).blocks if isinstance(block, Table)]
+    return [[list(map(plain, row)) for row in (table.header, *table.rows)] for table in tables]
+
+
+def draw_table(canvas, rows, *style, x=72, y=620, widths=80, heights=None):
+    table = Printed(rows, widths, heights, style=style)
+    table.drawOn(canvas, x, y - table.wrapOn(canvas, 0, 0)[1])
+
+
+def table_pdf(rows, *style, **options):
+    return pdf(lambda canvas: draw_table(canvas, rows, *style, **options))
+
+
+def test_a_merged_cell_is_repeated_in_each_of_its_places():
+    rows = [
+        ["Pier", "Day", "First", "Last"],
+        ["North", "Weekday", "6:10", "22:40"],
+        ["", "Sunday", "No service", ""],
+    ]
+    assert grids(table_pdf(rows, GRID, ("SPAN", (0, 1), (0, 2)), ("SPAN", (2, 2), (3, 2)))) == [
+        [*rows[:2], ["North", "Sunday", "No service", "No service"]]
+    ]
+
+
+def test_rows_with_no_rule_between_them_stay_apart():
+    rows = [*FERRIES, ["Cape", "7.80", "3.90"]]
+    rules = [("LINEBELOW", (0, row), (-1, row), 0.5, "black") for row in (0, 2)]
+    frame = [("BOX", (0, 0), (-1, -1), 0.5, "black"), ("LINEAFTER", (0, 0), (-1, -1), 0.5, "black")]
+    assert grids(table_pdf(rows, *rules, *frame, heights=12)) == [rows]
+
+
+def test_rows_that_leave_most_cells_empty_stay_apart():
+    rows = [
+        ["Day", "Boat", "Load", "Tonnes"],
+        ["Monday", "Tern", "", ""],
+        ["", "", "Salt", "3.5"],
+        ["", "", "Coal", "8.0"],
+    ]
+    rows += [["Friday", "Gull", "", ""], ["", "", "Hay", "1.2"]]
+    assert grids(table_pdf(rows, heights=12)) == [rows]
+
+
+def test_columns_inside_one_ruled_column_stay_apart():
+    rules = [("BOX", (0, 0), (-1, -1), 0.5, "black"), ("LINEAFTER", (0, 0), (0, -1), 0.5, "black")]
+    assert grids(table_pdf(FERRIES, *rules, ("LINEBELOW", (0, 0), (-1, -1), 0.5, "black"))) == [FERRIES]
+
+
+def test_a_shaded_first_row_is_the_header_and_a_list_of_labels_has_none():
+    rows = [["Boat", "Captain"], ["Tern", "On leave"], ["Gull", "On duty"]]
+    assert grids(table_pdf(rows, GRID, ("BACKGROUND", (0, 0), (-1, 0), "lavender"))) == [rows]
+    assert grids(table_pdf(rows[1:], GRID)) == [[["", ""], *rows[1:]]]
+
+
+def test_a_rule_under_a_name_says_which_columns_it_stands_over():
+    rows = [["", "Fare", "", "", "Seats"], ["Route", "Adult", "Child", "Dog", "Inside"]]
+    rows += [[*row, "1.00", "80"] for row in FERRIES[1:]]
+    rules = [("LINEBELOW", (1, 0), (3, 0), 0.5, "black"), ("LINEBELOW", (0, 1), (-1, 1), 0.5, "black")]
+    (table,) = [block for block in cleaned(table_pdf(rows, *rules)).blocks if isinstance(block, Table)]
+    assert list(map(plain, table.with_one_header_row().header)) == [
+        *("Route", "Fare Adult", "Fare Child", "Fare Dog", "Seats Inside")
+    ]
+
+
+def test_a_caption_and_a_note_inside_the_frame_are_not_rows():
+    rows = [["Table 2. Fares", "", ""], *FERRIES, ["Source: the harbour office", "", ""]]
+    text = body(table_pdf(rows, GRID, ("SPAN", (0, 0), (-1, 0)), ("SPAN", (0, -1), (-1, -1))))
+    assert text.startswith("Table 2. Fares\n\n| Route |")
+    assert text.endswith("| 3.30 |\n\nSource: the harbour office")
+
+
+@pytest.mark.parametrize("style", [[GRID], []], ids=["ruled", "unruled"])
+@pytest.mark.parametrize("angle", [90, 270])
+def test_a_table_that_is_turned_among_upright_text_keeps_its_empty_cells(style, angle):
+    rows = [["Check", "Daily", "Weekly"], ["Ropes", "X", ""], ["Flares", "", "X"], ["Radio", "X", ""]]
+
+    def draw(canvas):
+        write(canvas, NOTICE)
+        canvas.translate(300, 300)
+        canvas.rotate(angle)
+        draw_table(canvas, rows, BOLD_HEADER, *style, x=0, y=0)
+
+    assert grids(pdf(draw)) == [rows]
+
+
+@pytest.mark.parametrize("style", [[GRID], []], ids=["ruled", "unruled"])
+def test_names_that_are_set_sideways_head_their_columns(style):
+    rows = [["Steer", "yes", "no"], ["Moor", "yes", "yes"], ["Sell tickets", "no", "yes"]]
+
+    def draw(canvas):
+        draw_table(canvas, [["Duty", "", ""], *rows], *style, widths=[90, 40, 40], heights=[70, 18, 18, 18])
+        canvas.rotate(90)
+        write(canvas, ["Captain"], 554, -178, size=10)
+        write(canvas, ["Deck hand"], 554, -218, size=10)
+
+    assert body(pdf(draw)).startswith(
+        "| Duty | Captain | Deck hand |\n| --- | --- | --- |\n| Steer | yes | no |"
+    )
+    assert body(pdf(draw)).count("Captain") == 1
+
+
+def test_a_table_in_one_column_of_a_page_leaves_the_other_column_alone():
+    def draw(canvas):
+        write(canvas, STORY * 2, 50, 700)
+        write(canvas, STORY[:3], 320, 700)
+        draw_table(canvas, FERRIES, BOLD_HEADER, x=315, y=650, widths=70)
+        write(canvas, STORY[3:], 320, 550)
+
+    assert grids(pdf(draw)) == [FERRIES]
+    assert " ".join(STORY * 2) in body(pdf(draw))
+
+
+def test_tables_side_by_side_stay_apart():
+    buses = [
+        ["Line", "Single", "Return"],
+        ["Town", "1.20", "2.00"],
+        ["Beach", "2.40", "4.10"],
+        ["Hill", "3.00", "5.50"],
+    ]
+
+    def draw(canvas):
+        for rows, x in ((FERRIES, 50), (buses, 320)):
+            draw_table(canvas, rows, ("LINEBELOW", (0, 0), (-1, -1), 0.5, "black"), x=x, widths=70)
+
+    assert grids(pdf(draw)) == [FERRIES, buses]
+
+
+@pytest.mark.parametrize("style", [[GRID], []], ids=["ruled", "unruled"])
+def test_a_last_row_alone_on_the_next_page_is_read_under_the_header(style):
+    data = io.BytesIO()
+    SimpleDocTemplate(data).build([Spacer(1, 625), Printed(FERRIES, 100, style=[BOLD_HEADER, *style])])
+    assert grids(data.getvalue()) == [FERRIES[:3], [FERRIES[0], FERRIES[3]]]
+
+
+def test_a_typewritten_table_is_read_without_its_dots_and_dashes():
+    lines = [
+        "Route          Adult   Child",
+        "-" * 28,
+        "Harbour ......  4.20    2.10",
+        "Island .......  9.00    4.50",
+    ]
+    assert grids(pdf(lambda c: write(c, [*lines, "Bay ..........  6.60    3.30"], font="Courier"))) == [
+        FERRIES
+    ]
+
+
+def lists_side_by_side(canvas):
+    write(canvas, ["• Bring a coat and", "   a warm hat", "• Arrive early", "• Hold the rail"])
+    write(canvas, ["• No bicycles", "• No glass on the", "   upper deck", "• No smoking"], 320)
+
+
+def numbered_list(canvas):
+    write(canvas, ["1.", "2.", "3.", "4."])
+    write(canvas, ["Buy a ticket", "Wait at the gate", "Board", "Sit down"], 110)
+
+
+def short_columns_of_prose(canvas):
+    for x in (50, 320):
+        write(canvas, STORY[:3], x)
+
+
+def contents(canvas):
+    write(canvas, ["Routes", "Fares", "Safety on board", "Lost property", "Contact"])
+    write(canvas, ["3", "7", "12", "15", "16"], 400)
+
+
+def aligned_code(canvas):
+    write(canvas, NOTICE)
+    write(
+        canvas,
+        ["adult   420   # cents", "child   210   # cents", "dog     100   # cents"],
+        y=560,
+        font="Courier",
+    )
+
+
+def bar_chart(canvas):
+    for step in range(5):
+        write(canvas, [str(20 * step)], 60, 497 + 20 * step)
+        canvas.line(90, 500 + 20 * step, 330, 500 + 20 * step)
+    for index, height in enumerate([35, 72, 54, 18]):
+        canvas.rect(100 + 60 * index, 500, 30, height, fill=1)
+        write(canvas, [str(height)], 108 + 60 * index, 504 + height)
+        write(canvas, [f"Q{index + 1}"], 108 + 60 * index, 485)
+
+
+@pytest.mark.parametrize(
+    "draw", [lists_side_by_side, numbered_list, short_columns_of_prose, contents, aligned_code, bar_chart]
+)
+def test_what_only_has_the_shape_of_a_table_is_none(draw):
+    assert grids(pdf(draw)) == []
+
+
+def test_a_table_whose_cells_fit_no_columns_keeps_its_lines_and_is_named():
+    rows = [
+        [(72, "Harbour"), (200, "4.20"), (260, "2.10"), (320, "1.00")],
+        [(72, "Island"), (200, "9.00"), (260, "4.50"), (320, "1.50")],
+        [(72, "Bay"), (205, "by arrangement"), (320, "1.20")],
+        [(72, "Cape"), (200, "7.80"), (265, "see the notice")],
+        [(72, "Cove"), (200, "5.10"), (260, "2.55"), (320, "1.10")],
+    ]
+
+    def draw(canvas):
+        for index, row in enumerate(rows):
+            for x, text in row:
+                write(canvas, [text], x, 680 - 14 * index)
+
+    document, account = accounted(pdf(draw), "fares.pdf")
+    assert to_text(document.blocks[1:]).split("\n") == [" ".join(text for _, text in row) for row in rows]
+    assert account.losses(document.blocks) == ("has content that could not be read: table layout",)
