@@ -104,20 +104,32 @@ class Divider:
                 yield part
 
     def _words(self, sentence: Text, place: Place) -> Iterator[Unit]:
-        """With no styles or links, so that a link target of any length cannot keep a word from fitting."""
+        """Parts of a sentence that no chunk can hold. They keep their links and strike-through, but no emphasis."""
 
         def fits(part: str) -> bool:
             return self.count(Paragraph(literal(part))) <= self.size // 4
 
         parts = list(oversized.fragments(plain(sentence), oversized.PROSE, fits))
-        bare = tuple(Span(span.text, code=span.code) for span in sentence)
-        for index, text in enumerate(cut(bare, (len(part) for part, _ in parts))):
-            if (tokens := self.count(Paragraph(text))) > self.size:
-                text = literal(plain(text))
-                tokens = self.count(Paragraph(text))
-            yield Unit(
-                Paragraph(text), tokens, min(parts[index][1], Seam.LINE) if index else Seam.SENTENCE, place
-            )
+        spans = tuple(
+            Span(span.text, code=span.code, struck=span.struck, link=span.link) for span in sentence
+        )
+        for index, text in enumerate(cut(spans, (len(part) for part, _ in parts))):
+            seam = min(parts[index][1], Seam.LINE) if index else Seam.SENTENCE
+            for piece, tokens in self._fitting(text):
+                yield Unit(Paragraph(piece), tokens, seam, place)
+                seam = Seam.IN_WORD if plain(piece)[-1:].isalnum() else Seam.WORD
+
+    def _fitting(self, text: Text) -> Iterator[tuple[Text, int]]:
+        """The text with its size, span by span if its links make it large. A link longer than a chunk is given up."""
+        tokens = self.count(Paragraph(text))
+        if tokens > self.size // 2 and len(text) > 1 and any(span.link for span in text):
+            for span in text:
+                yield from self._fitting((span,))
+        elif tokens > self.size:
+            bare = literal(plain(text))
+            yield bare, self.count(Paragraph(bare))
+        else:
+            yield text, tokens
 
     def _lines(self, code: Code, place: Place) -> Iterator[Unit]:
         language = code.language if self.tokenizer.count(code.language) <= self.size // 4 else ""

@@ -57,6 +57,18 @@ def test_chinese_and_japanese_are_cut_between_sentences(form):
     assert {(chunk.text.split("\n")[1][0], chunk.text[-1]) for chunk in chunks} == {("第", form[-1])}
 
 
+def test_a_sentence_larger_than_a_chunk_keeps_its_links_and_what_is_struck_out():
+    links = [Span(f"form{n}", link=f"https://forms.example/{n}/latest") for n in range(120)]
+    endless = Span("archive", link="https://forms.example/" + "a/b-" * 600)
+    spans = [part for link in (*links, endless) for part in (link, Span(" "))]
+    chunks = children(page(Paragraph((*spans, Span("by fax", struck=True)))), strategy="article")
+    content = "\n".join(chunk.content for chunk in chunks)
+    assert [link.text for link in links if f"[{link.text}]({link.link})" not in content] == []
+    assert "archive" in content
+    assert "~~by fax~~" in content
+    assert max(chunk.tokens for chunk in chunks) <= 512
+
+
 def test_each_piece_of_a_large_table_opens_with_the_header_and_each_row_appears_once():
     grid = [[f"part {number}", text] for number, text in enumerate(prose(80))]
     chunks = children(page(p("Prices:"), table(["Name", "Use"], *grid)), strategy="article")
