@@ -21,6 +21,7 @@ _STOCK_PHRASE = re.compile(
     re.IGNORECASE,
 )
 _DATELINE = re.compile(r"\W*(?:page )?last (?:updated|modified|edited)\b.{0,60}", re.IGNORECASE)
+_COPYRIGHT = re.compile(r"(?:copyright ?)?© ?\d{4}", re.IGNORECASE)
 _TURNS_PAGE = re.compile(r"\W*(?i:prev(?:ious)?|next)(?![a-z])|[«‹←]")
 _REFERENCES = re.compile(r"see also|further reading|references|next steps", re.IGNORECASE)
 _LONGEST_PHRASE = 200
@@ -100,7 +101,8 @@ def _is_stock(element: Element, root: Element) -> bool:
     text = element.text()
     # A date in a `time` element is in the metadata. One that is only in the text stays there.
     is_dateline = _DATELINE.fullmatch(text) and element.find({"time"})
-    if not (is_dateline or _turns_page(element, text) or _STOCK_PHRASE.fullmatch(text)):
+    is_copyright = element.tag == "div" and not element.find(FLOW) and _COPYRIGHT.match(text)
+    if not (is_dateline or is_copyright or _turns_page(element, text) or _STOCK_PHRASE.fullmatch(text)):
         return False
     if element.find({"pre", "code"}) or len([p for p in element.descendants() if p.tag == "p"]) > 1:
         return False

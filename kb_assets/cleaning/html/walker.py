@@ -217,6 +217,8 @@ def _description(image: Element) -> str:
         return alt
     if not alt.isascii() and len(alt) < 3:
         return alt
+    if "avatar" in f"{image.get('class')} {image.get('src')}".lower():
+        return ""
     is_phrase = alt.count(" ") >= 2 or (not alt.isascii() and len(alt) > 5)
     return f" {alt} " if is_phrase and not _SAYS_NOTHING.search(alt) and not _is_captioned(image, alt) else ""
 

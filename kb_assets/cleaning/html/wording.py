@@ -27,6 +27,7 @@ _CAUTION = re.compile(
     r"|deprecated|obsolete|superseded|withdrawn|no longer)\b",
     re.IGNORECASE,
 )
+_SEPARATOR = re.compile(" [|·•] ")
 _SLOGAN_VERBS = ("makes", "builds", "helps", "provides", "offers", "is a", "is an", "is the")
 _WORDS_IN_A_STATEMENT = 6
 """So many words in a line are a sentence, even with no full stop."""
@@ -34,7 +35,8 @@ _WORDS_IN_A_STATEMENT = 6
 
 def statements(element: Element) -> list[str]:
     """The element's lines that say something, as opposed to labels and links."""
-    return [line for line in unlinked_lines(element) if _is_statement(line)]
+    parts = (part for line in unlinked_lines(element) for part in _SEPARATOR.split(line))
+    return list(filter(_is_statement, parts))
 
 
 def _is_statement(line: str) -> bool:

@@ -25,6 +25,7 @@ THEMES = {
     "stock phrases": f"<main>{ARTICLE}<div>Was this page helpful?<button>Yes</button></div>"
     '<a href="/e">Edit this page</a>',
     "page turners": f'{ARTICLE}<div><p>Next: <a href="b" rel="next">Tokens</a>, Up: <a href="/">Security</a></p></div>',
+    "copyright": f'<main>{ARTICLE}<div><img src="/avatar/7" alt="A docs team member">© 2024 Acme</div></main>',
     "unclosed nav": f"<nav><div>{MENU}</div><div>{ARTICLE}</div>",
     "streamed": f'<main><h1>Keys</h1><!--$?--><template id="B:0"></template>Wait<!--/$--></main>'
     f'<div hidden id="S:0">{ARTICLE.removeprefix("<h1>Keys</h1>")}</div>',
