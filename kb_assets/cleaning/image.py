@@ -46,4 +46,4 @@ def _is_a_scan(image: Image.Image, frames: tuple[int, ...]) -> bool:
     return len(frames) > 1 or (is_page_shaped(image) and has_print(grey(image)))
 
 
-CONVERTER = Converter(_convert, version=1)
+CONVERTER = Converter(_convert)
