@@ -12,7 +12,7 @@ import dagster as dg
 
 from kb_assets.config import Edition
 from kb_assets.model.receipts import Receipt
-from kb_assets.orchestration.names import PARTITION_TAG, identifier, keys_of
+from kb_assets.orchestration.names import CHAIN, PARTITION_TAG, asset_key, identifier, keys_of
 from kb_assets.stages import collecting
 from kb_assets.stages.context import Context
 from kb_assets.stages.purging import erase
@@ -59,13 +59,18 @@ def delete_quoting_runs(instance: dg.DagsterInstance, edition: Edition) -> int:
     """
     with closing(edition.open_ledger()) as ledger:
         known = ledger.quotes.runs()
+        # A source that has left kb.yaml has left its assets' events behind.
+        chains = {
+            asset_key(edition.knowledge_base, stage, name) for name in ledger.sources() for stage in CHAIN
+        }
+        keys = keys_of([edition]) | chains
         doomed = {run for run, retracted in known.items() if retracted}
         if ledger.quotes.unrecorded_are_due:
-            doomed |= set(_unrecorded_runs(instance, edition, known))
+            doomed |= set(_unrecorded_runs(instance, edition, keys, known))
         runs = instance.get_runs(dg.RunsFilter(run_ids=list(doomed))) if doomed else []
         finished = {run.run_id for run in runs if run.is_finished}
         if finished:
-            for key in keys_of([edition]):  # An asset keeps a copy of its last event.
+            for key in keys:  # An asset keeps a copy of its last event.
                 if (last := instance.get_latest_materialization_event(key)) and last.run_id in finished:
                     instance.wipe_assets([key])
             _delete_runs(instance, edition, finished)
@@ -75,9 +80,10 @@ def delete_quoting_runs(instance: dg.DagsterInstance, edition: Edition) -> int:
     return len(finished)
 
 
-def _unrecorded_runs(instance: dg.DagsterInstance, edition: Edition, known: Collection[str]) -> Iterator[str]:
+def _unrecorded_runs(
+    instance: dg.DagsterInstance, edition: Edition, keys: Collection[dg.AssetKey], known: Collection[str]
+) -> Iterator[str]:
     """The runs of a store from before quotes were recorded. Any of their previews may quote what is closed."""
-    keys = keys_of([edition])
     kinds = {dg.DagsterEventType.ASSET_MATERIALIZATION, dg.DagsterEventType.ASSET_CHECK_EVALUATION}
     for run in instance.get_run_ids(dg.RunsFilter(tags={PARTITION_TAG: edition.name}, statuses=_FINISHED)):
         if run not in known:

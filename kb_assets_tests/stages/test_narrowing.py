@@ -255,6 +255,15 @@ def test_dagster_s_history_stops_quoting_what_is_narrowed_and_never_quotes_a_res
     assert b"band four" not in history(project)
 
 
+def test_dagster_s_history_stops_quoting_a_source_that_is_renamed_and_narrowed(project):
+    project.write("docs/pay.md", PAY)
+    project.configure(**HASHING)
+    assert project.run("refresh").code == 0
+    project.configure({"people": FILES | {"groups": ["hr"]}}, **HASHING)
+    assert project.run("gc").code == 0
+    assert b"band four" not in history(project)
+
+
 def history_of_events(project):
     return b"".join(path.read_bytes() for path in (project.root / ".kb/dagster").rglob("*.db*"))
 
