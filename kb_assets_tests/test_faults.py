@@ -7,12 +7,6 @@ from kb_assets_tests import faults
 from kb_assets_tests.project import without_times
 
 
-def test_through_random_changes_the_index_is_a_clean_build_s_and_shows_nobody_too_much(project, tmp_path):
-    world = faults.World(project, seed=3)
-    world.start()
-    assert {world.step(tmp_path / "clean") for _ in range(14)} >= {"refresh", "rollback", "approve"}
-
-
 def test_a_reader_sees_whole_releases_through_kills_and_two_refreshes_at_once(project, tmp_path):
     faults.write_generation(project, 0)
     project.refresh()

@@ -1,0 +1,62 @@
+"""A few histories that together make every move. The order is given here, and a seed chooses the documents."""
+
+from datetime import timedelta
+
+import pytest
+
+from kb_assets_tests.promises import commands, moves
+from kb_assets_tests.promises.history import player
+
+# A step is some moves, or a time that passes, and then a command with its arguments.
+HISTORIES = {
+    "content changes hands": [
+        ([moves.move_content, moves.move_passage, moves.share], commands.refresh_with),
+        ([moves.rename_file, moves.copy_file], commands.rollback, "support"),
+        ([moves.add, moves.edit], commands.approve),
+        ([], commands.narrow_during_a_refresh),
+        ([moves.overlap, moves.narrow_groups, moves.break_questions], commands.refresh),
+        ([moves.repair], commands.purge),
+    ],
+    "sources fail": [
+        ([moves.truncate, moves.empty_body, moves.refuse_page, moves.blank_file], commands.refresh_with),
+        ([moves.outage, timedelta(days=4)], commands.gc),
+        (
+            [moves.repair, moves.notice, moves.lose_most_files, moves.refuse_credentials],
+            commands.refresh_with,
+        ),
+    ],
+    "ordinary change": [
+        (
+            [moves.look_alike_folders, moves.same_text_files, moves.rewrite, moves.delete],
+            commands.refresh_with,
+        ),
+        ([moves.split_off, moves.change_groups, moves.change_settings, moves.rename_source], commands.gc),
+    ],
+}
+
+
+@pytest.fixture(scope="module")
+def histories(tmp_path_factory, program):
+    with player(tmp_path_factory.mktemp("promises"), program("hugo")) as opened:
+        yield opened
+
+
+@pytest.mark.parametrize("name", HISTORIES)
+def test_nobody_reads_too_much_and_nothing_goes_without_a_reason(histories, name):
+    with histories.new_history(seed=1) as history:
+        for changes, command, *arguments in HISTORIES[name]:
+            for change in changes:
+                if isinstance(change, timedelta):
+                    history.let_time_pass(change)
+                else:
+                    assert history.move(change), f"{change.__name__} cannot be made here."
+            history.run(command, *arguments)
+        if name == "ordinary change":
+            history.end()
+
+
+def test_the_histories_make_every_move_and_run_every_command():
+    made = {
+        each for steps in HISTORIES.values() for changes, command, *_ in steps for each in (*changes, command)
+    }
+    assert made >= {*moves.WEIGHTS, *commands.WEIGHTS}
