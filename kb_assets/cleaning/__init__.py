@@ -38,6 +38,8 @@ CONVERTERS: Registry[Converter] = Registry(
         captures.TRANSCRIPT: "kb_assets.cleaning.transcript:CONVERTER",
         media.MARKDOWN: "kb_assets.cleaning.markdown:CONVERTER",
         media.MDX: "kb_assets.cleaning.markdown:CONVERTER",
+        media.QUARTO: "kb_assets.cleaning.markdown:CONVERTER",
+        media.ASCIIDOC: "kb_assets.cleaning.asciidoc:CONVERTER",
         media.PDF: "kb_assets.cleaning.pdf:CONVERTER",
         **dict.fromkeys(media.IMAGES.values(), "kb_assets.cleaning.image:CONVERTER"),
         media.TEXT: "kb_assets.cleaning.text:CONVERTER",

@@ -62,6 +62,8 @@ def _real_type(capture: Capture, name: str) -> str:
         media.TEXT,
         media.MARKDOWN,
         media.MDX,
+        media.QUARTO,
+        media.ASCIIDOC,
         media.RST,
         media.CSV,
         media.TSV,

@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
+ASCIIDOC = "text/asciidoc"
 CONFLUENCE_PAGE = "text/x-confluence-page+json"
 CSV = "text/csv"
 DOC = "application/msword"
@@ -24,6 +25,7 @@ ODT = "application/vnd.oasis.opendocument.text"
 PDF = "application/pdf"
 PPT = "application/vnd.ms-powerpoint"
 PPTX = "application/vnd.openxmlformats-officedocument.presentationml.presentation"
+QUARTO = "text/x-quarto"
 RST = "text/x-rst"
 RTF = "application/rtf"
 SLACK_THREAD = "text/x-slack-thread+json"
@@ -63,6 +65,10 @@ _BY_SUFFIX = {
     ".md": MARKDOWN,
     ".markdown": MARKDOWN,
     ".mdx": MDX,
+    ".qmd": QUARTO,
+    ".rmd": QUARTO,
+    ".adoc": ASCIIDOC,
+    ".asciidoc": ASCIIDOC,
     ".txt": TEXT,
     ".text": TEXT,
     ".rst": RST,

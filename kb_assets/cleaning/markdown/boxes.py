@@ -7,21 +7,21 @@ import re
 
 from markdown_it.rules_block import StateBlock
 
+from kb_assets.cleaning.sphinx import VERSION_NOTICES
+
 ADMONITIONS = frozenset(
     {"note", "tip", "hint", "info", "important", "warning", "caution", "danger", "attention", "error"}
     | {"success", "check", "question", "example", "bug", "failure", "abstract", "seealso", "todo"}
     | {"admonition", "callout", "aside", "alert", "notice"}
 )
 _UNNAMED = frozenset({"admonition", "callout", "aside", "alert", "notice"})
-_LAYOUTS = frozenset(
+LAYOUTS = frozenset(
     {"tab", "tabs", "tabpane", "details", "expand", "steps", "code-group", "tab-set", "tab-item"}
 )
 
 _FENCE = re.compile(r"(?P<fence>:{3,}|/{3,})\s*(?:\{?\.?(?:callout-)?(?P<kind>[\w-]+)(?P<rest>.*)|\{.*)?")
-_SHORTCODE = re.compile(r"\{(?:\{[<%]|%)\s*(?P<end>/|end)?(?P<kind>[\w-]+)(?P<rest>[^{}]*?)[>%]\}\}?")
 _INDENTED = re.compile(r"""(?:!!!|\?\?\?\+?)\s*(?P<kind>[\w-]+)(?P<rest>.*)|===[+!]*\s+(?P<tab>["'].*["'])""")
-_TITLE = re.compile(r"""\b(?:title|label|name|header)=(["'])(.*?)\1""")
-_STYLE = re.compile(r"""\b(?:style|type|color)=["']?(\w+)""")
+_TITLE = re.compile(r"""\b(?:title|label|name|header|filename)=(["'])(.*?)\1""")
 
 
 def label_of(kind: str, title: str) -> str:
@@ -36,9 +36,13 @@ def title_in(attributes: str) -> str:
     return named[2] if (named := _TITLE.search(attributes)) else ""
 
 
-def start_box(state: StateBlock, name: str, label: str, is_admonition: bool) -> None:
+def start_box(
+    state: StateBlock, name: str, label: str, is_admonition: bool, *, scope: str = "", attributes: str = ""
+) -> None:
+    """Open a box. `scope` names the platform or version that its headings apply to."""
     token = state.push("box_start", "", 0)
-    token.info, token.content, token.meta = name, label, {"is_admonition": is_admonition}
+    token.info, token.content = name, label
+    token.meta = {"is_admonition": is_admonition, "scope": scope, "attributes": attributes}
 
 
 def end_box(state: StateBlock, name: str) -> None:
@@ -50,32 +54,33 @@ def line_at(state: StateBlock, line: int) -> str:
 
 
 def fenced(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """`:::note`, `/// tip | Title`, `{% hint %}` and `{{< tab >}}`, and the lines that close them."""
+    """`:::note` and `/// tip | Title`, and the lines that close them."""
     line = line_at(state, start).rstrip()
-    if not line.startswith((":::", "///", "{")) or state.is_code_block(start):
+    found = _FENCE.fullmatch(line)
+    if not found or state.is_code_block(start) or (found["kind"] and line.endswith('":::')):
         return False
-    if found := _FENCE.fullmatch(line):
-        name, kind = found["fence"][0], found["kind"] or ""
-        closes = line == found["fence"]
-        is_known = kind.lower() in ADMONITIONS | _LAYOUTS
-        if not (closes or is_known or name == ":"):  # Three slashes also open a comment.
-            return False
-        rest = found["rest"] or ""
-        # `::: package.module` names its subject, and has no title.
-        title = kind + rest if rest.startswith(".") else _title(rest)
-    elif (found := _SHORTCODE.fullmatch(line)) and found["kind"] in ADMONITIONS | _LAYOUTS:
-        name, closes = found["kind"], bool(found["end"])
-        style = _STYLE.search(found["rest"])
-        kind = style[1] if style and style[1] in ADMONITIONS else name
-        title = _title(found["rest"])
+    name, kind, rest = found["fence"][0], found["kind"] or "", found["rest"] or ""
+    closes = line == found["fence"]
+    if not (closes or name == ":" or kind.lower() in ADMONITIONS | LAYOUTS):
+        return False  # Three slashes also open a comment.
+    if silent:
+        return True
+    state.line = start + 1
+    if closes:
+        end_box(state, name)
+        return True
+    if callout := re.search(r"\.callout-(\w+)", line):  # It may follow an id.
+        kind = callout[1]
+    # `::: package.module` names its subject, and has no title.
+    title = kind + rest if rest.startswith(".") else _title(rest) or title_in(line)
+    if kind.lower() in VERSION_NOTICES:
+        label, is_admonition = (
+            f"{VERSION_NOTICES[kind.lower()]} {title}" if title else kind.capitalize(),
+            True,
+        )
     else:
-        return False
-    if not silent:
-        state.line = start + 1
-        if closes:
-            end_box(state, name)
-        else:
-            start_box(state, name, label_of(kind, title), kind.lower() in ADMONITIONS)
+        label, is_admonition = label_of(kind, title), kind.lower() in ADMONITIONS
+    start_box(state, name, label, is_admonition, attributes=line)
     return True
 
 

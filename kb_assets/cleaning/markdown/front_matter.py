@@ -2,8 +2,10 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 
 import yaml
 from dateutil import parser as dates
@@ -15,32 +17,77 @@ DRAFT = "draft"
 
 _FENCED = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^([\w.-]+)[ \t]*:(?!\S)(.*)$", re.MULTILINE)
-_DATES = ("lastmod", "last_modified_at", "last_modified", "last_update", "lastupdated", "updated", "modified")
+_DATES = (
+    "lastmod",
+    "last_modified_at",
+    "last_modified",
+    "last_update",
+    "lastupdated",
+    "updated",
+    "modified",
+    "date-modified",
+)
 _LONGEST = 100_000
+_LONGEST_VALUE = 200
+_VARIABLE = re.compile(
+    r"""\{\{[<%]\s*(?:param|meta)\s+"?([\w-]+)"?\s*[>%]\}\}|(?<!`)\{\{\s*([\w.-]+)\s*\}\}"""
+)
 
 
-def split_front_matter(text: str) -> tuple[Metadata, str]:
+@dataclass(frozen=True)
+class FrontMatter:
+    metadata: Metadata = field(default_factory=Metadata)
+    descriptions: tuple[str, ...] = ()
+    """The prose that a generator shows under the title."""
+    variables: dict[str, str] = field(default_factory=dict)
+    """Its own keys, as `page.KEY`, and MyST's substitutions."""
+
+    def fill_in(self, body: str) -> str:
+        """Replace the variables that the front matter gives a short value."""
+
+        def value(found: re.Match[str]) -> str:
+            return self.variables.get(f"page.{found[1].lower()}" if found[1] else found[2], found[0])
+
+        return _VARIABLE.sub(value, body) if self.variables else body
+
+
+def split_front_matter(text: str) -> tuple[FrontMatter, str]:
     """What the front matter states, and the rest. Prose between two rules is not front matter."""
     fenced = _FENCED.match(text)
     stated = fenced and _parse(fenced[1], fenced[2])
     if not fenced or stated is None:
-        return Metadata(), text
+        return FrontMatter(), text
     fields = {str(key).lower(): value for key, value in stated.items()}
+    descriptions = tuple(_values(fields, "subtitle", "description", "summary", "abstract"))
+    return FrontMatter(metadata_of(fields), descriptions, _variables(fields)), text[fenced.end() :]
 
-    def values(*names: str) -> list[str]:
-        return [value for name in names for value in _strings(fields.get(name))]
 
+def metadata_of(fields: Mapping[str, object]) -> Metadata:
+    """Return what these fields state, by the lower-case names of front matter. Skip a draft."""
+    values = partial(_values, fields)
     if _says(values("draft"), "true", "yes", "on") or _says(values("published"), "false", "no", "off"):
         raise Skip(DRAFT)
     tags = (tag.strip() for value in values("tags", "keywords", "categories") for tag in value.split(","))
-    metadata = Metadata(
+    return Metadata(
         title=next(iter(values("title")), None),
         author=", ".join(values("author") or values("authors")) or None,
         modified=next(filter(None, map(_date, values(*_DATES, "ms.date", "date"))), None),
         language=next((tag.replace("_", "-") for tag in values("lang", "language", "locale")), None),
         tags=tuple(dict.fromkeys(filter(None, tags))),
     )
-    return metadata, text[fenced.end() :]
+
+
+def _values(fields: Mapping[str, object], *names: str) -> list[str]:
+    return [value for name in names for value in _strings(fields.get(name))]
+
+
+def _variables(fields: dict[str, object]) -> dict[str, str]:
+    stated = {f"page.{key}": value for key, value in fields.items()}
+    for section in (fields, fields.get("myst")):
+        if isinstance(section, dict) and isinstance(substitutions := section.get("substitutions"), dict):
+            stated.update(substitutions)
+    texts = {key: ", ".join(_strings(value)) for key, value in stated.items() if not isinstance(value, list)}
+    return {key: text for key, text in texts.items() if 0 < len(text) <= _LONGEST_VALUE}
 
 
 def _parse(fence: str, source: str) -> dict[str, object] | None:

@@ -4,9 +4,9 @@ import html
 import re
 from typing import NamedTuple
 
-_STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|`(?:[^`\\]|\\.)*+`"""
-_LEXEME = re.compile(rf"{_STRING}|/\*.*?(?:\*/|\Z)|(?<!:)//[^\n]*|[{{}}\[\]()]|\n[ \t]*(?=\n)", re.DOTALL)
-_LITERAL = re.compile(_STRING, re.DOTALL)
+STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|`(?:[^`\\]|\\.)*+`"""
+_LEXEME = re.compile(rf"{STRING}|/\*.*?(?:\*/|\Z)|(?<!:)//[^\n]*|[{{}}\[\]()]|\n[ \t]*(?=\n)", re.DOTALL)
+_LITERAL = re.compile(STRING, re.DOTALL)
 _NAME = re.compile(r"<(/?)([A-Za-z][\w.-]*|(?=>))")
 _ATTRIBUTE = re.compile(r"""\s+(?:([\w:.-]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|(?=\{)))?|(?=\{))""")
 _TAG_END = re.compile(r"\s*(/?)>")
@@ -78,5 +78,5 @@ def string_value(code: str) -> str | None:
 
 def strings_in(code: str, key: str = "") -> list[str]:
     """The string literals of an expression; with a key, only those that are its values."""
-    found = re.findall(rf"{key}\s*:\s*({_STRING})" if key else _STRING, code)
+    found = re.findall(rf"{key}\s*:\s*({STRING})" if key else STRING, code)
     return [string_value(text) or "" for text in found]

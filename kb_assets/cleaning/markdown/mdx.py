@@ -10,7 +10,7 @@ from markdown_it import rules_block
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 
-from kb_assets.cleaning.markdown import jsx
+from kb_assets.cleaning.markdown import jsx, literals
 from kb_assets.cleaning.markdown.boxes import ADMONITIONS, end_box, label_of, line_at, start_box
 from kb_assets.model.errors import ItemError
 
@@ -20,8 +20,37 @@ _MODULE = re.compile(
 )
 _COMMENT = re.compile(r"\s*/\*.*\*/\s*", re.DOTALL)
 _HTML = re.compile(r"<(?:table|pre|style|script|svg|h[1-6])[\s>]|<!--")
-_LABELS = ("title", "label", "header", "heading", "summary", "question", "name", "path", "query", "body")
+_LABELS = (
+    "title",
+    "label",
+    "header",
+    "heading",
+    "summary",
+    "question",
+    "name",
+    "path",
+    "query",
+    "body",
+    "field",
+    "param",
+    "prop",
+)
 _TEXTS = ("description", "subtitle", "caption", "alt", "text")
+_FIELD_NAMES = ("name", "path", "query", "body", "header", "field", "param", "prop")
+_FACTS = (
+    *(
+        "default",
+        "defaultValue",
+        "initialValue",
+        "required",
+        "optional",
+        "deprecated",
+        "nullable",
+        "readOnly",
+    ),
+    *("since", "version", "min", "max", "minimum", "maximum", "unit", "enum", "example", "method", "price"),
+)
+_NOT_DATA = re.compile(r"style|sx|css|class\w*|\w+(?:Props|Style|Styles)|components|on[A-Z]\w*|icon|")
 _TABS = ("Tab", "TabItem", "Tabs.Tab")
 _MOST_UNCLOSED = 50
 
@@ -50,6 +79,7 @@ def module(state: StateBlock, start: int, end: int, silent: bool) -> bool:
         return False
     stop = jsx.statement_end(state.src, state.bMarks[start])
     state.line = min(bisect_left(state.eMarks, stop, start) + 1, end)
+    state.push("module", "", 0).content = state.src[state.bMarks[start] : stop]
     return True
 
 
@@ -136,6 +166,8 @@ def _component(state: StateBlock, tag: jsx.Tag) -> None:
         for text in _texts(tag):
             _push_text(state, text, is_code=False)
         _push_text(state, tag.attributes.get("code", ""), is_code=True)
+        for rows in _tables(tag):
+            state.push("data", "", 0).meta = {"rows": rows}
     if tag.closes:
         end_box(state, tag.name)
 
@@ -156,4 +188,33 @@ def _label(tag: jsx.Tag) -> str:
 
 
 def _texts(tag: jsx.Tag) -> list[str]:
-    return [text for name in _TEXTS if (text := tag.attributes.get(name))]
+    stated = (tag.attributes.get(name) or _jsx_text(tag.expressions.get(name, "")) for name in _TEXTS)
+    return list(filter(None, [_facts(tag), *stated]))
+
+
+def _jsx_text(code: str) -> str:
+    return literals.text_of(literals.value_of(code)) if code.lstrip("( \n").startswith("<") else ""
+
+
+def _facts(tag: jsx.Tag) -> str:
+    """Return what a component states about a parameter or a field, such as its type and its default."""
+    if tag.name.islower() or tag.name in (*_TABS, "Tabs", "Icon") or tag.name.lower() in ADMONITIONS:
+        return ""
+    stated = tag.attributes | {
+        name: literals.text_of(literals.value_of(code)) for name, code in tag.expressions.items()
+    }
+    # Elsewhere, `type` chooses a look.
+    names = ("type", *_FACTS) if any(name in stated for name in _FIELD_NAMES) else _FACTS
+    return ", ".join(f"{name}: {stated[name]}" if stated[name] else name for name in names if name in stated)
+
+
+def _tables(tag: jsx.Tag) -> list[list[list[str]]]:
+    """Return the objects and arrays that a component is given to show, each as rows."""
+    if tag.name.islower() or tag.name == "Tabs":
+        return []
+    data = (
+        literals.value_of(code)
+        for name, code in tag.expressions.items()
+        if name not in _FACTS and not _NOT_DATA.fullmatch(name)
+    )
+    return [rows for value in data if len(rows := literals.rows_of(value)) > 1]

@@ -11,7 +11,7 @@ from mdit_py_plugins.deflist import deflist_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
-from kb_assets.cleaning.markdown import boxes, mdx
+from kb_assets.cleaning.markdown import boxes, learn, mdx, myst, obsidian, quarto, shortcodes
 from kb_assets.cleaning.markdown.spans import INLINE_ELEMENTS
 
 MAX_NESTING = 100
@@ -22,21 +22,26 @@ _ELEMENTS = {*block_names, *INLINE_ELEMENTS, "svg", "video", "audio", "object", 
 _OPENING = re.compile(r"<!--|</?([A-Za-z][\w-]*)")
 _CODE = re.compile(r"`[^`]+`")
 _RAW = ("script", "style", "pre", "textarea", "title", "iframe")
-_HIGHLIGHT = re.compile(r"""\{(?:\{<|%-?)\s*highlight\s+"?([\w+#-]+)[^{}]*[>%]\}\}?\s*""")
-_END_HIGHLIGHT = re.compile(r"\{(?:\{<\s*/\s*|%-?\s*end)highlight\s*-?[>%]\}\}?\s*")
 
 
 @cache
-def parser(is_mdx: bool) -> MarkdownIt:
+def parser(is_mdx: bool, is_quarto: bool) -> MarkdownIt:
     md = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable(["table", "strikethrough"])
     md.use(deflist_plugin).use(footnote_plugin, inline=False, move_to_end=False)
     md.use(dollarmath_plugin, allow_blank_lines=False, allow_labels=False).disable("math_inline")
     blocks = md.block.ruler
     blocks.at("table", _table, {"alt": ["paragraph", "reference"]})
-    blocks.before("table", "highlight", _highlight, {"alt": _INTERRUPTS})
+    for rule in (shortcodes.block, learn.block, myst.hidden_line, myst.colon_fence):
+        blocks.before("table", f"{rule.__module__}.{rule.__name__}", rule, {"alt": _INTERRUPTS})
     blocks.before("table", "fenced_box", boxes.fenced, {"alt": _INTERRUPTS})
     blocks.before("table", "indented_box", boxes.indented, {"alt": _INTERRUPTS})
     blocks.at("html_block", mdx.html_block if is_mdx else _html_block, {"alt": _INTERRUPTS[:3]})
+    for inline in (shortcodes.inline, learn.inline, myst.role, obsidian.wikilink):
+        md.inline.ruler.before("backticks", inline.__module__, inline)
+    md.core.ruler.before("text_join", "obsidian", obsidian.marks)
+    if is_quarto:
+        blocks.before("table", "quarto", quarto.block)
+        md.inline.ruler.before("backticks", "quarto", quarto.inline)
     if is_mdx:
         md.disable("code")
         blocks.before("table", "module", mdx.module)
@@ -60,24 +65,6 @@ def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
             for cell, column in zip(cells[offset : offset + width], columns, strict=False):
                 cell.content = column.strip()
     return True
-
-
-def _highlight(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Jekyll's `{% highlight ruby %}` and Hugo's `{{< highlight go >}}` are fences."""
-    opening = _HIGHLIGHT.fullmatch(boxes.line_at(state, start))
-    if not opening or state.is_code_block(start):
-        return False
-    for stop in range(start + 1, end):
-        if _HIGHLIGHT.fullmatch(line := boxes.line_at(state, stop)):
-            break
-        if _END_HIGHLIGHT.fullmatch(line):
-            if not silent:
-                token = state.push("fence", "code", 0)
-                token.info = opening[1]
-                token.content = state.getLines(start + 1, stop, state.sCount[start], True)
-                state.line = stop + 1
-            return True
-    return False
 
 
 def _html_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:

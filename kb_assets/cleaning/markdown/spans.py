@@ -39,6 +39,7 @@ INLINE_ELEMENTS = frozenset(
     }
 )
 _VOID = frozenset({"img", "br", "wbr", "hr"})
+_MEDIA = frozenset({"source", "track", "video", "audio"})
 _TAG = re.compile(r"<(/?)([A-Za-z][\w.-]*)")
 
 
@@ -67,7 +68,8 @@ def spans(tokens: Sequence[Token], base_url: str | None) -> Text:
                 styles[_STYLES[name]] += -1 if tag[1] else 1
             elif name == "a":
                 link = _resolved(attribute(text, "href"), base_url)
-            text = "\n" if name == "br" or name in block_names else attribute(text, "alt")
+            breaks_line = name == "br" or (name in block_names and name not in _MEDIA)
+            text = "\n" if breaks_line else attribute(text, "alt")
             if name == "sup" and not tag[1] and _is_power(found, tokens[index + 1 : index + 2]):
                 text = "^"
             if text == "\n" and name != "br" and found and found[-1].text.endswith("\n"):
@@ -100,6 +102,8 @@ def _tag(token: Token) -> re.Match[str] | None:
 
 
 def _is_markup(name: str, source: str, closed: set[str]) -> bool:
+    if name in _MEDIA:
+        return "=" in source or name in closed
     if name in ("script", "style", "title") or not (name in INLINE_ELEMENTS or name in block_names):
         return False
     return name in _VOID or name in closed or "=" in source or name == "li"

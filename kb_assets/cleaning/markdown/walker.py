@@ -7,8 +7,12 @@ from typing import Any
 from markdown_it.token import Token
 from msgspec.structs import replace
 
+from kb_assets.cleaning.account import Account
+from kb_assets.cleaning.markdown import myst, obsidian, quarto, shortcodes
 from kb_assets.cleaning.markdown.anchors import Anchors
-from kb_assets.cleaning.markdown.boxes import ADMONITIONS, label_of, title_in
+from kb_assets.cleaning.markdown.boxes import label_of, title_in
+from kb_assets.cleaning.markdown.comments import without_comments
+from kb_assets.cleaning.markdown.directives import directive_blocks, grid
 from kb_assets.cleaning.markdown.parser import MAX_NESTING, parser
 from kb_assets.cleaning.markdown.spans import spans
 from kb_assets.model.blocks import (
@@ -24,23 +28,57 @@ from kb_assets.model.blocks import (
     plain,
 )
 from kb_assets.model.errors import ItemError
+from kb_assets.model.render import to_text
 
 _ALERT = re.compile(r"\[!(\w+)\][+-]?[ \t]*(.*)\n?")
-_DIRECTIVE = re.compile(r"\{([\w-]+)\}\s*(.*)")
 _DEEPEST_ADMONITION = 4  # Deeper ones keep their labels, and are no longer set off as quotes.
 
 
 class Walker:
     """Reads one document."""
 
-    def __init__(self, base_url: str | None, is_mdx: bool) -> None:
+    def __init__(
+        self, base_url: str | None, is_mdx: bool, account: Account | None = None, *, is_quarto: bool = False
+    ) -> None:
+        self.account = account or Account()
         self._base_url = base_url
-        self._parser = parser(is_mdx)
-        self._env: dict[str, Any] = {}
+        self._is_quarto = is_quarto
+        self._parser = parser(is_mdx, is_quarto)
+        self._env: dict[str, Any] = {"account": self.account}
         self._anchors = Anchors()
         self._depth = 0
 
     def read(self, source: str) -> list[Block]:
+        # Some signs are ordinary text elsewhere, so they count only beside others of their dialect.
+        is_obsidian = bool(obsidian.WIKILINK.search(source))
+        self._env.update(is_obsidian=is_obsidian, is_myst=bool(myst.SIGNS.search(source)))
+        source = without_comments(source, self._parser, self.account, is_obsidian)
+        return self._parse(shortcodes.with_plain_references(source))
+
+    def nested(self, source: str) -> list[Block]:
+        """Read the Markdown inside a directive or a column."""
+        self._depth += 1
+        blocks = self._parse(source)
+        self._depth -= 1
+        return blocks
+
+    def html(self, source: str) -> list[Block]:
+        from kb_assets.cleaning.html import fragment_blocks
+
+        return list(fragment_blocks(source, self._base_url, self.account))
+
+    def rst(self, source: str) -> list[Block]:
+        from kb_assets.cleaning.rst import read_rst
+
+        return list(read_rst(source, self._base_url, self.account)[0])
+
+    def label(self, source: str) -> list[Block]:
+        return _strong(self.inline(source))
+
+    def inline(self, source: str) -> Text:
+        return self._text(self._parser.parseInline(source, self._env)[0])
+
+    def _parse(self, source: str) -> list[Block]:
         tokens = self._parser.parse(source, self._env)
         if any(self._depth + token.level + token.nesting >= MAX_NESTING for token in tokens):
             # The parser has skipped whatever lies deeper.
@@ -58,11 +96,11 @@ class Walker:
                 break
             if token.type == "box_start":
                 boxes.setdefault(token.info, []).append((token, len(blocks)))
-                blocks += self._label(token.content)
+                blocks += self.label(token.content)
             elif token.type == "box_end" and (alike := boxes.get(token.info)):
                 opening, start = alike.pop()
-                if opening.meta["is_admonition"] and len(alike) < _DEEPEST_ADMONITION:
-                    blocks[start:] = [Quote(tuple(blocks[start:]))]
+                if len(alike) < _DEEPEST_ADMONITION or quarto.is_hidden(opening.meta["attributes"]):
+                    blocks[start:] = self._closed_box(opening, blocks[start:])
             elif token.nesting:
                 self._depth += 1
                 blocks += self._container(token, tokens)
@@ -71,13 +109,27 @@ class Walker:
                 blocks += self._leaf(token)
         return blocks
 
+    def _closed_box(self, opening: Token, blocks: list[Block]) -> list[Block]:
+        attributes, scope = opening.meta["attributes"], opening.meta["scope"]
+        if self._is_quarto and quarto.is_hidden(attributes):
+            self.account.drop("hidden text", to_text(blocks))
+            return []
+        if self._is_quarto and opening.meta["is_admonition"]:  # Its title is written as a heading.
+            return [Quote(tuple(_as_label(block) for block in blocks))]
+        if opening.meta["is_admonition"]:
+            return [Quote(tuple(blocks))]
+        if self._is_quarto and "panel-tabset" in attributes:
+            return [_as_label(block) for block in blocks]
+        if scope:  # A section is chunked apart from the label above it.
+            mark = literal(f" ({scope})")
+            return [replace(b, text=b.text + mark) if isinstance(b, Heading) else b for b in blocks]
+        return blocks
+
     def _container(self, token: Token, tokens: Iterator[Token]) -> list[Block]:
         match token.type.removesuffix("_open"):
             case "heading":
                 inline, _ = next(tokens), next(tokens)
-                return [
-                    Heading(int(token.tag[1]), *self._anchors.take(self._text(inline), inline.children or ()))
-                ]
+                return [self._heading(int(token.tag[1]), inline)]
             case "dt":
                 term, _ = next(tokens), next(tokens)
                 return _strong(self._text(term))
@@ -99,11 +151,18 @@ class Walker:
                 return [Paragraph(label), *note]
         return self._blocks(tokens)
 
+    def _heading(self, level: int, inline: Token) -> Heading:
+        if self._is_quarto:
+            title, anchor = quarto.without_attributes(inline.content)
+            text, usual = self._anchors.take(self.inline(title), ())
+            return Heading(level, text, anchor or usual)
+        return Heading(level, *self._anchors.take(self._text(inline), inline.children or ()))
+
     def _leaf(self, token: Token) -> list[Block]:
         match token.type:
             case "inline" if token.level > 1 and (alert := _ALERT.match(token.content)):
                 label = label_of(alert[1], alert[2]) or alert[1].capitalize()
-                return [*self._label(label), *_paragraph(self._inline(token.content[alert.end() :]))]
+                return [*self.label(label), *_paragraph(self.inline(token.content[alert.end() :]))]
             case "inline":
                 return _paragraph(self._text(token))
             case "literal":
@@ -113,24 +172,45 @@ class Walker:
             case "math_block":
                 return [Code(token.content.strip("\n"), "math")]
             case "html_block":
-                from kb_assets.cleaning.html import fragment_blocks
-
-                return list(fragment_blocks(token.content, self._base_url))
+                return self.html(token.content)
+            case "markdown":
+                return self.nested(token.content)
+            case "grid_table":
+                return self.rst(token.content)
+            case "data":
+                return grid([map(literal, row) for row in token.meta["rows"]], has_header=True)
+            case "comment":
+                self.account.drop("comment", token.content)
+            case "module":
+                self.account.drop("import or export", token.content)
         return []
 
     def _code(self, token: Token) -> list[Block]:
-        info, text = token.info.strip(), token.content.removesuffix("\n")
-        if directive := _DIRECTIVE.match(info):
-            if directive[1] in ADMONITIONS:
-                self._depth += 1
-                quote = Quote((*self._label(label_of(directive[1], directive[2])), *self.read(text)))
-                self._depth -= 1
-                return [quote]
-            info = directive[2] if directive[1].startswith("code") else directive[1]
+        info, text = token.info.strip(), shortcodes.unescaped(token.content.removesuffix("\n"))
+        if self._is_quarto and (blocks := self._quarto_fence(info, text)) is not None:
+            return blocks
+        if directive := myst.directive_of(info, text):
+            if (blocks := directive_blocks(directive, self, token.markup.startswith(":"))) is not None:
+                return blocks
+            info = directive.name
         tab = re.search(r"\s\[([^\]]+)\]", info)
         language = re.search(r"^[{. ]*([\w+#-]+)(?![\w=])", info)
         title = literal(title_in(info) or (tab[1] if tab else ""))
         return [*_strong(title), Code(text, language[1] if language else "")]
+
+    def _quarto_fence(self, info: str, text: str) -> list[Block] | None:
+        if info == "{=html}":
+            return self.html(text)
+        if info.startswith("{="):
+            self.account.drop("not shown", text)
+            return []
+        if not (cell := quarto.cell_of(info, text)):
+            return None
+        captions = [block for caption in cell.captions for block in _paragraph(self.inline(caption))]
+        if cell.is_hidden:
+            self.account.drop("hidden code", cell.code)
+            return captions
+        return [Code(cell.code, cell.language), *captions]
 
     def _table(self, tokens: Iterator[Token]) -> Table:
         rows: list[list[Text]] = []
@@ -141,18 +221,18 @@ class Walker:
                 rows[-1].append(self._text(token))
         return Table(tuple(rows[0]), tuple(map(tuple, rows[1:])))
 
-    def _label(self, source: str) -> list[Block]:
-        return _strong(self._inline(source))
-
-    def _inline(self, source: str) -> Text:
-        return self._text(self._parser.parseInline(source, self._env)[0])
-
     def _text(self, inline: Token) -> Text:
         return spans(inline.children or (), self._base_url)
 
 
 def _paragraph(text: Text) -> list[Block]:
     return [Paragraph(text)] if plain(text).strip() else []
+
+
+def _as_label(block: Block) -> Block:
+    if isinstance(block, Heading):
+        return Paragraph(tuple(replace(span, strong=True) for span in block.text))
+    return block
 
 
 def _strong(text: Text) -> list[Block]:

@@ -7,7 +7,9 @@ from docutils import nodes
 from docutils.core import publish_doctree
 from docutils.parsers.rst import Directive, directives, roles
 from docutils.parsers.rst.states import SubstitutionDef
+from markdown_it import MarkdownIt
 
+from kb_assets.cleaning import sphinx
 from kb_assets.model.errors import ItemError
 
 MAX_LINE = 100_000
@@ -28,41 +30,24 @@ _SETTINGS = {
 _DIRECTIVE = re.compile(r"\.\. +(?:\|[^|\n]+\| +)?([\w.+:-]+?) ?::(?!\S)")
 _ROLE = re.compile(r":([\w.+:-]{1,60}):`|`:([\w.+:-]{1,60}):")
 _OPTION = re.compile(r":([\w -]+):(?: +(.*))?")
-_TARGETED = re.compile(r"(.+?)\s*<[^<>]*>", re.DOTALL)
 
-
-def _set(names: str) -> frozenset[str]:
-    return frozenset(names.split())
-
-
-_DOCUTILS_OWN = _set(
-    "image figure table list-table csv-table replace unicode meta title rubric epigraph line-block"
-)
-_CODE = _set("code code-block sourcecode doctest testcode testoutput ipython code-tab graphviz mermaid math")
-_UNSHOWN = _set("""
-    toctree index highlight contents sectnum currentmodule default-domain default-role role tabularcolumns
-    testsetup testcleanup include target-notes date
-""")
-_UNLABELLED = _set(
-    "only ifconfig container compound rst-class cssclass glossary hlist tabs tab-set grid parsed-literal"
-)
-_NOTICES = {
-    **{
-        name: name.title()
-        for name in _set("note warning tip hint important caution danger attention error todo")
-    },
-    "seealso": "See also",
-    "versionadded": "Added in version",
-    "versionchanged": "Changed in version",
-    "versionremoved": "Removed in version",
-    "deprecated": "Deprecated since version",
+_DOCUTILS_OWN = {
+    *("image", "figure", "table", "list-table", "csv-table", "replace", "unicode", "meta", "title", "rubric"),
+    *("epigraph", "line-block"),
 }
-_SIGNATURES = re.compile(
-    r"auto\w+|function|class|\w*method|attribute|data|exception|module|option|envvar|type|\w+:.+"
+_ADMONITIONS = (
+    "note",
+    "warning",
+    "tip",
+    "hint",
+    "important",
+    "caution",
+    "danger",
+    "attention",
+    "error",
+    "todo",
 )
-_PROSE_ROLES = _set(
-    "ref doc term abbr guilabel menuselection dfn download numref any sub sup subscript superscript"
-)
+_NOTICES = {**{name: name.title() for name in _ADMONITIONS}, "seealso": "See also", **sphinx.VERSION_NOTICES}
 _STYLES = {"emphasis": nodes.emphasis, "strong": nodes.strong}
 
 
@@ -87,15 +72,16 @@ class _AnyDirective(Directive):
         name = self.name.lower()
         if isinstance(self.state, SubstitutionDef):  # Such as a line break in raw HTML.
             return [nodes.Text(" ")]
-        if name in _UNSHOWN:
-            return []
+        if name in sphinx.UNSHOWN:
+            rule = "table of contents" if name in ("toctree", "contents") else "not shown"
+            return [nodes.comment(text="\n".join(self.content), rule=rule)]
         argument, options, start = self._head()
         if name == "raw":
-            return [nodes.raw(text="\n".join(self.content[start:]))] if argument.lower() == "html" else []
-        if name == "literalinclude":  # The file is not opened, so a reader is told where the code is.
+            return [_raw(argument.lower(), "\n".join(self.content[start:]))]
+        if name == "literalinclude":  # The file could not be read, so a reader is told where the code is.
             lead = f"{options['caption']}: see " if options["caption"] else "See "
             return [nodes.paragraph("", lead, nodes.literal(text=argument))]
-        if name in _CODE:
+        if name in sphinx.CODE:
             code = "\n".join(self.content[start:]).strip("\n")
             if name == "math":
                 return [nodes.paragraph(text=f"$${' '.join(f'{argument} {code}'.split())}$$")]
@@ -110,11 +96,11 @@ class _AnyDirective(Directive):
             start = 0 if argument else start
             if version:
                 self.content[0] = self.content[0].removeprefix(version).lstrip()
-        elif _SIGNATURES.fullmatch(name):
+        elif sphinx.SIGNATURES.fullmatch(name):
             box.extend(
                 [nodes.paragraph("", "", nodes.literal(text=line)) for line in argument.split("\n") if line]
             )
-        elif argument and name not in _UNLABELLED:
+        elif argument and name not in sphinx.UNLABELLED:
             box.append(nodes.rubric("", "", *self.state.inline_text(argument, self.lineno)[0]))
         box.extend(
             [nodes.paragraph(text=options[key]) for key in ("synopsis", "caption", "alt") if options[key]]
@@ -135,7 +121,7 @@ class _AnyDirective(Directive):
                 options[option[1]] = option[2] or ""
             elif (
                 not line.strip()
-                or (index and not options and self.name.lower() in _CODE)
+                or (index and not options and self.name.lower() in sphinx.CODE)
                 or not (has_argument or options)
             ):
                 return "\n".join(argument), options, index
@@ -144,15 +130,13 @@ class _AnyDirective(Directive):
         return "\n".join(argument), options, len(self.content)
 
 
+def _raw(language: str, content: str) -> nodes.Node:
+    if language == "markdown":  # An included README.
+        return nodes.raw(text=MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(content))
+    return nodes.raw(text=content) if language == "html" else nodes.comment(text=content, rule="not shown")
+
+
 def _any_role(name: str, raw: str, text: str, *_: object) -> tuple[list[nodes.Node], list[nodes.Node]]:
     name = name.lower()
-    if name == "math":
-        return [nodes.Text(f"${nodes.unescape(text, restore_backslashes=True)}$")], []
-    text = nodes.unescape(text)
-    if name not in ("code", "literal", "samp", "file") and (targeted := _TARGETED.fullmatch(text)):
-        text = targeted[1]
-    elif name not in _PROSE_ROLES and name not in ("code", "literal", "samp", "file", "kbd"):
-        text = text.lstrip("~!")
-    if name in ("pep", "rfc"):
-        return [nodes.Text(f"{name.upper()} {text}")], []
-    return [nodes.Text(text) if name in _PROSE_ROLES else _STYLES.get(name, nodes.literal)(raw, text)], []
+    shown, is_code = sphinx.role_text(name, nodes.unescape(text, restore_backslashes=name == "math"))
+    return [_STYLES.get(name, nodes.literal)(raw, shown) if is_code else nodes.Text(shown)], []

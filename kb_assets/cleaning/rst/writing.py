@@ -1,12 +1,11 @@
 """docutils' tree as plain HTML. Its own writer adds navigation and error reports, and can open files."""
 
-import json
 from html import escape
 
 from docutils import nodes
 
 from kb_assets.cleaning.html.parsing import parse
-from kb_assets.cleaning.markdown.front_matter import split_front_matter
+from kb_assets.cleaning.markdown.front_matter import metadata_of
 from kb_assets.model.items import Metadata
 
 _TAGS = {
@@ -47,9 +46,7 @@ def take_metadata(tree: nodes.document) -> Metadata:
                 if name.lower() in ("orphan", "tocdepth"):
                     fields.remove(field)
     # The names and the spellings of dates are those of front matter.
-    return split_front_matter(
-        f"---\n{json.dumps({'title': tree.get('title', ''), **stated}, ensure_ascii=False)}\n---"
-    )[0]
+    return metadata_of({"title": tree.get("title", ""), **stated})
 
 
 def to_html(node: nodes.Node, level: int = 0) -> str:

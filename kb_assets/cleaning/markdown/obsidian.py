@@ -1,0 +1,61 @@
+"""Obsidian's links, embeds, highlights and block ids."""
+
+import re
+
+from markdown_it.common.utils import normalizeReference
+from markdown_it.rules_core import StateCore
+from markdown_it.rules_inline import StateInline
+
+from kb_assets.model.media import IMAGES
+
+# Pages about JavaScript write the internal slots of objects in the same way.
+_SLOT = r"(?:Prototype|Class|Call|Construct|Get|Set|Extensible|(?:[GS]et|Is)[A-Z][A-Za-z]+|[A-Z][A-Za-z]+Data)\]\]"
+# Brackets are also doubled in `a[[i]]`, `[[1]](url)`, `[[ -f x ]]` and `[["a", "b"]]`.
+WIKILINK = re.compile(
+    rf"""(?<![A-Za-z\d\]`\\])(!?)\[\[(?![\s"':$-]|[\d\s,.]*\]\]|{_SLOT})"""
+    r"([^\[\]\n]{1,300})(?<!\s)\]\](?![(\]`])"
+)
+_CONTENTS = ("toc", "_toc_", "_tosp_")
+_SIZE = re.compile(r"\d+(?:x\d+)?")
+_HIGHLIGHT = re.compile(r"(?<![\w=])==(?![\s=])([^=\n]{1,500})(?<!\s)==(?![\w=])")
+_BLOCK_ID = re.compile(r"(?:^|[ \t])\^([A-Za-z\d-]+)$", re.MULTILINE)
+_GENERATED_ID = re.compile(r"(?=\d*[a-z])[a-z\d]{6}")
+
+
+def wikilink(state: StateInline, silent: bool) -> bool:
+    """Read `[[Note#Heading|text]]` and `![[file]]` as the words that Obsidian shows."""
+    found = WIKILINK.match(state.src, state.pos, state.posMax)
+    if not found or normalizeReference(found[2]) in state.env.get("references", {}):
+        return False
+    if not silent:
+        target, _, alias = found[2].replace("\\|", "|").partition("|")
+        state.push("text", "", 0).content = _shown(state, target.strip(), alias.strip(), bool(found[1]))
+    state.pos = found.end()
+    return True
+
+
+def _shown(state: StateInline, target: str, alias: str, is_embed: bool) -> str:
+    if target.lower() in _CONTENTS:
+        return ""
+    if is_embed and target.lower().partition("#")[0].endswith((*IMAGES, ".svg", ".avif")):
+        return " ".join(part for part in alias.split("|") if not _SIZE.fullmatch(part))
+    if is_embed and (account := state.env.get("account")):
+        account.add_unread("include", target)
+    return alias or " > ".join(part for part in target.split("#") if part and not part.startswith("^"))
+
+
+def marks(state: StateCore) -> None:
+    """Remove the signs of `==highlights==`, and the ids that end blocks."""
+    is_obsidian = state.env.get("is_obsidian")
+
+    def without_id(found: re.Match[str]) -> str:
+        is_id = _GENERATED_ID.fullmatch(found[1]) or (is_obsidian and len(found[1]) > 2)
+        return "" if is_id else found[0]
+
+    for block in state.tokens:
+        if block.children and ("^" in block.content or "==" in block.content):
+            for token, following in zip(block.children, [*block.children[1:], None], strict=True):
+                if token.type == "text":
+                    token.content = _HIGHLIGHT.sub(r"\1", token.content)
+                    if following is None:
+                        token.content = _BLOCK_ID.sub(without_id, token.content)

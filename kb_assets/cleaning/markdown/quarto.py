@@ -1,0 +1,107 @@
+"""What Quarto and R Markdown add to Markdown: cells of code, Pandoc's attributes, notes and grid tables."""
+
+import re
+from typing import NamedTuple
+
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_inline import StateInline
+
+from kb_assets.cleaning.markdown.boxes import line_at
+
+_ATTRIBUTES = r"""\{(?:\s*+(?:[#.][\w:.-]++|[\w-]++=(?:"[^"\n]*"|'[^'\n]*'|[^\s{}]++)|-|=\w+))++\s*\}"""
+_TRAILING = re.compile(rf"{_ATTRIBUTES}\s*$")
+_AFTER_AN_ELEMENT = re.compile(rf"(?<=[)`\]]){_ATTRIBUTES}")
+_SPAN = re.compile(rf"\[([^\[\]]{{0,2000}})\]({_ATTRIBUTES})")
+_NOTE = re.compile(r"\^\[((?:[^\[\]]|\[[^\[\]]{0,500}\]){1,2000}+)\]")
+_CELL = re.compile(r"\{([A-Za-z]\w*)([\s,][^{}]*)?\}")
+_CELL_OPTION = re.compile(r"(?:#|//|%%|--)\|\s?(.*)")
+_SETTING = re.compile(r"""([\w.-]++)\s*[:=]\s*(?:"([^"\n]*)"|'([^'\n]*)'|([^\n]*))""")
+_GRID_RULE = re.compile(r"\+(?:[-=:]++\+)+\s*")
+_CAPTION = re.compile(r"(?:Table)?: +(.+)")
+
+
+class Cell(NamedTuple):
+    language: str
+    code: str
+    captions: list[str]
+    is_hidden: bool
+
+
+def cell_of(info: str, content: str) -> Cell | None:
+    """Return the cell that a fence such as `{python}` holds, without its `#|` options."""
+    if not (found := _CELL.fullmatch(info)):
+        return None
+    lines = content.split("\n")
+    stated = re.findall(r"""(?:"[^"]*"|[^,])+""", found[2] or "")
+    count = 0
+    while count < len(lines) and (option := _CELL_OPTION.fullmatch(lines[count])):
+        stated.append(option[1])
+        count += 1
+    settings = filter(None, map(_SETTING.search, stated))
+    options = {each[1].replace(".", "-"): (each[2] or each[3] or each[4] or "").strip() for each in settings}
+    is_left_out = options.get("include", "").lower() in ("false", "f")
+    captions = [text for key, text in options.items() if key.endswith(("-cap", "-alt")) and not is_left_out]
+    is_hidden = is_left_out or options.get("echo", "").lower() in ("false", "f")
+    return Cell(found[1], "\n".join(lines[count:]).strip("\n"), captions, is_hidden)
+
+
+def without_attributes(text: str) -> tuple[str, str | None]:
+    """Return a heading or a caption without its `{#id .class}`, and the id."""
+    if not (found := _TRAILING.search(text)) or text[: found.start()].endswith("]"):
+        return text, None
+    named = re.search(r"(?<![^\s{])#([\w:.-]+)", found[0])
+    return text[: found.start()].rstrip(), named[1] if named else None
+
+
+def block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Read a grid table, or the caption that follows a table."""
+    line, stop = line_at(state, start), start + 1
+    follows_table = bool(state.tokens) and state.tokens[-1].type in ("table_close", "grid_table")
+    caption = _CAPTION.fullmatch(line) if follows_table else None
+    if not (caption or _GRID_RULE.fullmatch(line)) or state.is_code_block(start):
+        return False
+    if silent:
+        return True
+    if caption:
+        state.push("markdown", "", 0).content = without_attributes(caption[1])[0]
+    else:
+        while stop < end and line_at(state, stop).startswith(("+", "|")):
+            stop += 1
+        rows = (line_at(state, number) for number in range(start, stop))
+        state.push("grid_table", "", 0).content = "\n".join(map(_without_alignment, rows))
+    state.line = stop
+    return True
+
+
+def _without_alignment(row: str) -> str:
+    return row.replace(":", "=" if "=" in row else "-") if _GRID_RULE.fullmatch(row) else row
+
+
+def inline(state: StateInline, silent: bool) -> bool:
+    """Read `[text]{.class}` and `^[a note]` as their text, and skip the attributes of a link or an image."""
+    pattern = {"[": _SPAN, "^": _NOTE, "{": _AFTER_AN_ELEMENT}.get(state.src[state.pos])
+    if not pattern or not (found := pattern.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent and pattern is not _AFTER_AN_ELEMENT:
+        if pattern is _SPAN and is_hidden(found[2]):
+            state.env["account"].drop("hidden text", found[1])
+        else:
+            outer = state.posMax
+            state.pending += " (" if pattern is _NOTE else ""
+            state.pos, state.posMax = found.span(1)
+            state.md.inline.tokenize(state)
+            state.posMax = outer
+            state.pending += ")" if pattern is _NOTE else ""
+    state.pos = found.end()
+    return True
+
+
+def is_hidden(attributes: str) -> bool:
+    """Say whether a span or a div with these attributes is left out of a web page."""
+    if re.search(r"\.hidden(?![\w-])", attributes):
+        return True
+    conditions = re.findall(r"""(when|unless)-(\w+)=["']?([\w:]+)""", attributes)
+    if any(subject != "format" for _, subject, _ in conditions):
+        return False
+    holds = all(value.startswith("html") == (word == "when") for word, _, value in conditions)
+    return holds if ".content-hidden" in attributes else ".content-visible" in attributes and not holds

@@ -1,0 +1,51 @@
+"""What Sphinx's directives and roles mean, in reStructuredText and in MyST alike."""
+
+import re
+
+
+def _set(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+CODE = _set("code code-block sourcecode doctest testcode testoutput ipython code-tab graphviz mermaid math")
+UNSHOWN = _set("""
+    toctree index highlight contents sectnum currentmodule default-domain default-role role tabularcolumns
+    testsetup testcleanup include target-notes date
+""")
+UNLABELLED = _set(
+    "only ifconfig container compound rst-class cssclass glossary hlist tabs tab-set grid parsed-literal"
+)
+VERSION_NOTICES = {
+    "versionadded": "Added in version",
+    "version-added": "Added in version",
+    "versionchanged": "Changed in version",
+    "version-changed": "Changed in version",
+    "versionremoved": "Removed in version",
+    "version-removed": "Removed in version",
+    "deprecated": "Deprecated since version",
+    "version-deprecated": "Deprecated since version",
+}
+SIGNATURES = re.compile(
+    r"auto\w+|function|class|\w*method|attribute|data|exception|module|option|envvar|type|\w+:.+"
+)
+"""The directives whose argument is code."""
+
+_PROSE_ROLES = _set("ref doc term abbr guilabel menuselection dfn download numref any sub subscript")
+_VERBATIM_ROLES = _set("code literal samp file")
+
+
+def role_text(name: str, text: str) -> tuple[str, bool]:
+    """Return the text that a role shows, and whether it is code."""
+    name = name.lower()
+    if name == "math":
+        return f"${text}$", False
+    if name in ("sup", "superscript"):  # Run together, 2 to the power of 31 would read as 231.
+        return f"^{text}" if text.lstrip("-−").isdigit() else text, False
+    title, bracket, target = text.rpartition("<")
+    if name not in _VERBATIM_ROLES and title.strip() and bracket and target.endswith(">"):
+        text = title.rstrip()
+    elif name not in _PROSE_ROLES | _VERBATIM_ROLES | {"kbd"}:
+        text = text.lstrip("~!")
+    if name in ("pep", "rfc"):
+        return f"{name.upper()} {text}", False
+    return text, name not in _PROSE_ROLES

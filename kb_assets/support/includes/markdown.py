@@ -1,0 +1,214 @@
+"""The includes of Markdown, MDX and Quarto: finds them outside code, and puts each file in its place."""
+
+import re
+from functools import partial
+
+from kb_assets.support.includes import excerpts, references
+from kb_assets.support.includes.expansion import Expansion
+from kb_assets.support.includes.references import SYNTAXES, Reference, Syntax
+
+SIGNS = ("8<-", "include", "INCLUDE", "Include", "{{", "{!", "<<<", ":::code", "<Snippet", "import ")
+
+_MAY_HOLD_ONE = re.compile(r"8<-|\{[{%!]|\[!|<|:::")
+_MARGIN = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)]) +)?")
+_FENCE = re.compile(r"(`{3,}|~{3,})([^`]*)")
+_MYST = re.compile(r"(`{3,}|~{3,}|:{3,})\{(include|literalinclude)\}\s+(.+)")
+_MYST_PROSE = re.compile(
+    r"\{(?:note|tip|hint|warning|important|caution|danger|admonition|tab|dropdown|grid|card)"
+)
+_OPTION = re.compile(r":?([\w-]+):(?:\s+(.*))?")
+_SNIPPET_LIST = re.compile(r"-+8<-+")
+_SECTION_MARK = re.compile(r"-8<-+ *\[ *(?:start|end) *:")
+_IMPORT = re.compile(
+    r"""import\s+([A-Za-z_]\w*)\s*(?:,\s*\{[^{}]*\}\s*)?from\s+['"](!*raw-loader!)?([^'"]+?)(\?raw)?['"];?"""
+)
+_USE = re.compile(
+    r"""<([A-Z]\w*)((?:\s+[\w-]+=(?:"[^"]*"|'[^']*'|\{[^{}]*\}))*+)\s*(?:/>|>\s*</\1>)|\{(\w+)\}"""
+)
+_PROPERTY = re.compile(r"""([\w-]+)=\{?(?:"([^"]*)"|'([^']*)'|([\d.]+))""")
+_CODE_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`).{1,500}?(?<!`)\1(?!`)")
+_MOST_LINES_IN_A_TAG = 20
+
+
+def expand(text: str, expansion: Expansion) -> str:
+    return _File(text, expansion).expanded()
+
+
+class _File:
+    """Reads one file, line by line."""
+
+    def __init__(self, text: str, expansion: Expansion) -> None:
+        self._lines = text.split("\n")
+        self._next = 0
+        self._expansion = expansion
+        self._fence = ""
+        """That of the code which the current line is in."""
+        self._prose_fences: list[str] = []
+        self._imports: dict[str, Reference] = {}
+
+    def expanded(self) -> str:
+        result = []
+        while self._next < len(self._lines):
+            line = self._lines[self._next]
+            self._next += 1
+            margin = found[0] if (found := _MARGIN.match(line)) else ""
+            content = line[len(margin) :].rstrip()
+            filled = self._filled(content)
+            if filled is None or filled == content:
+                result.append(line)
+            elif filled or not _SECTION_MARK.search(line):
+                indented = self._expansion.indented(filled, re.sub(r"[^\s>]", " ", margin))
+                result.append(margin + indented[len(margin) :] if filled[:1].strip() else indented)
+        return "\n".join(result)
+
+    def _filled(self, line: str) -> str | None:
+        """Return what stands in the place of a line, and of any that belong to it."""
+        if not self._fence and (directive := _MYST.fullmatch(line)):
+            return self._myst(directive)
+        if fence := _FENCE.fullmatch(line):
+            self._follow(*fence.groups())
+            return None
+        if not self._fence and (imported := _IMPORT.fullmatch(line)):
+            return self._import(imported)
+        if _SECTION_MARK.search(line) and not self._fence:
+            return ""
+        if _SNIPPET_LIST.fullmatch(line):
+            return self._snippet_list()
+        if not _MAY_HOLD_ONE.search(line) and not (self._imports and "{" in line):
+            return None
+        return self._with_includes(self._whole_tag(line))
+
+    def _follow(self, fence: str, info: str) -> None:
+        """Keep track of what is code. The fences of some MyST directives hold Markdown."""
+        if self._fence:
+            if fence.startswith(self._fence) and not info:
+                self._fence = ""
+        elif _MYST_PROSE.match(info):
+            self._prose_fences.append(fence)
+        elif not info and self._prose_fences[-1:] == [fence]:
+            self._prose_fences.pop()
+        else:
+            self._fence = fence
+
+    def _whole_tag(self, line: str) -> str:
+        """Join an include or a partial that is written over several lines."""
+        name = re.match(r"<(\w+)[^>]*$", line)
+        ending = "%}" if line.startswith("{%") else "/>" if name and name[1] in self._imports else ""
+        following = self._lines[self._next : self._next + _MOST_LINES_IN_A_TAG]
+        if self._fence or ending in line:
+            return line
+        count = next((index + 1 for index, each in enumerate(following) if ending in each), 0)
+        whole = " ".join([line, *map(str.strip, following[:count])])
+        if ending == "%}" and not re.match(r"\{%-?\s*include", whole):
+            return line
+        self._next += count
+        return whole
+
+    def _with_includes(self, line: str) -> str:
+        prose = line if self._fence else _CODE_SPAN.sub(lambda code: "`" * len(code[0]), line)
+        matches: list[tuple[re.Match[str], Syntax | None]] = [
+            (found, syntax)
+            for syntax in SYNTAXES
+            if syntax.works_in_code or not self._fence
+            for found in syntax.pattern.finditer(prose)
+        ]
+        if self._imports and not self._fence:
+            matches += [(found, None) for found in _USE.finditer(prose)]
+        pieces, position = [], 0
+        for found, syntax in sorted(matches, key=lambda each: each[0].start()):
+            if found.start() < position:
+                continue
+            text = (
+                self._included(syntax.reference(found, self._expansion)) if syntax else self._partial(found)
+            )
+            if text is not None:
+                is_in_a_cell = line.startswith("|")
+                pieces += [line[position : found.start()], " ".join(text.split()) if is_in_a_cell else text]
+                position = found.end()
+        return "".join(pieces) + line[position:]
+
+    def _included(self, reference: Reference) -> str | None:
+        """Return the text for an include, or None if what was written should stay."""
+        expansion = self._expansion
+        # In code, an include that leads nowhere may well be an example of one.
+        missing = None if reference.is_optional or self._fence else ""
+        if not (file := expansion.find(reference.path, reference.names, is_optional=reference.is_optional)):
+            return missing
+        if (text := reference.excerpt(file.text)) is None:
+            if not reference.is_optional:
+                expansion.miss(reference.path, "it has no such part")
+            return missing
+        text = "\n".join(line for line in text.split("\n") if not _SECTION_MARK.search(line)).strip("\n")
+        if self._fence:
+            return text
+        if reference.language is not None:
+            fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+            return f"{fence}{reference.language}\n{text}\n{fence}"
+        with expansion.inside(file.name, reference.part):
+            return expand(excerpts.without_front_matter(text), expansion).strip("\n")
+
+    def _snippet_list(self) -> str | None:
+        """Read MkDocs' block of several files. A pair of scissors that holds anything else is a drawing."""
+        targets: list[str] = []
+        for number in range(self._next, len(self._lines)):
+            line = self._lines[number].strip(" \t>")
+            if _SNIPPET_LIST.fullmatch(line) and targets:
+                self._next = number + 1
+                found = (self._included(references.snippet(each, self._expansion)) for each in targets)
+                return "\n\n".join(filter(None, found))
+            if line and not line.startswith(";"):
+                if not re.fullmatch(r"[^\s<]+", line) or "." not in line.rstrip("."):
+                    break
+                targets.append(line)
+        return None
+
+    def _myst(self, directive: re.Match[str]) -> str | None:
+        options, path = {}, directive[3].strip()
+        while self._next < len(self._lines):
+            line = self._lines[self._next].strip(" \t>")
+            if option := _OPTION.fullmatch(line):
+                options[option[1]] = (option[2] or "").strip("\"'")
+            elif line.strip("-") and not line.startswith(directive[1]):
+                break
+            self._next += 1
+            if line.startswith(directive[1]):
+                break
+        is_literal = directive[2] == "literalinclude"
+        is_code = is_literal or "code" in options or "literal" in options
+        language = options.get("language") or options.get("code", "") if is_code else None
+        excerpt = partial(excerpts.by_sphinx_options, options=options, is_literal=is_literal)
+        text = self._included(
+            Reference(path, self._expansion.beside(path), excerpt, str(options or ""), language)
+        )
+        caption = f"**{options['caption']}**\n" if options.get("caption") else ""
+        return f"\n{caption}{text or (f'See `{path}`' if is_code else '')}\n"
+
+    def _import(self, found: re.Match[str]) -> str | None:
+        """Note an imported partial, or the imported text of a file."""
+        name, is_raw = found[1], bool(found[2] or found[4])
+        path = re.sub(r"^(?:@site|@|~)/", "/", found[3])
+        if not is_raw and not path.endswith((".md", ".mdx")):
+            return None
+        language = path.rpartition(".")[2] if is_raw else None
+        names = (
+            self._expansion.beside(path) if path.startswith((".", "/")) else self._expansion.in_project(path)
+        )
+        self._imports[name] = Reference(found[3], names, language=language)
+        return ""
+
+    def _partial(self, use: re.Match[str]) -> str | None:
+        """Return the text of `<Partial name="x" />`, or of `{source}` for a file imported as text."""
+        reference = self._imports.get(use[1] or use[3])
+        if not reference or (reference.language is None) != bool(use[1]):
+            return None
+        if not use[1]:
+            return None if use.string[: use.start()].endswith("=") else f"\n{self._included(reference)}\n"
+        values = {name: "".join(value) for name, *value in _PROPERTY.findall(use[2])}
+
+        def value(variable: re.Match[str]) -> str:
+            text = values.get(variable[1], variable[0])
+            self._expansion.count(len(text))
+            return text
+
+        text = re.sub(r"\{\s*(?:props\.)?(\w+)\s*\}", value, self._included(reference) or "")
+        return f"\n{text}\n" if use[0] == use.string else text

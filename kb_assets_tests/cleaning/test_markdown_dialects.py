@@ -1,0 +1,268 @@
+"""The syntax of MyST, Obsidian, GitBook, Hugo, MDX, Microsoft Learn and Quarto becomes meaning."""
+
+import pytest
+
+from kb_assets.model.blocks import Code, Heading, plain
+from kb_assets.model.errors import ItemError
+from kb_assets.model.render import to_text
+from kb_assets_tests.cleaning.files import accounted, body, cleaned, dropped
+from kb_assets_tests.model.blocks import rows
+
+
+def text(source, name="a.md"):
+    return to_text(cleaned(f"# Title\n\n{source}", name).blocks[1:])
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "Write 50%% or 60%% here, and %% for a sign or %% again.",
+        "Both %%time and %%bash work. Pull %%IMAGE%% first.",
+        "Use a[[i]], [[1, 2]], [[ -f x ]], [[Prototype]] and [[:alpha:]].",
+        "It needs node ^18",
+        "If a == b and c == d, stop.",
+        "% of requests that fail",
+        "Loop with {% for x in xs %} and {{ x }}.",
+        "Call std:::vector or f(x)=",
+    ],
+)
+def test_plain_markdown_that_resembles_a_dialect_stays(source):
+    assert text(source) == source
+
+
+def test_a_dialects_syntax_in_code_stays():
+    code = '%% a %%\n[[Note]] ^abc123\n(x)=\n{% code %}\n{{< ref "a.md" >}}\n:::image alt-text="x":::'
+    assert cleaned(f"See [[Oven]].\n\n```\n{code}\n```").blocks[2] == Code(code)
+    assert text("Type `%%a%%` or `[[Note]]`.") == "Type %%a%% or [[Note]]."
+
+
+def test_a_description_opens_the_page_unless_the_page_says_it():
+    assert (
+        body("---\ndescription: Trims *both* ends.\n---\n# trim\n\nUse it.")
+        == "Trims *both* ends.\n\nUse it."
+    )
+    assert body("---\ndescription: Trims both ends\n---\nTrims both ends, fast.") == "Trims both ends, fast."
+    assert body("---\ntitle: trim\nsummary: Trims both ends.\n---\n") == "Trims both ends."
+
+
+def test_variables_of_the_front_matter_are_filled_in():
+    front = "---\nport: 81\nmyst:\n  substitutions:\n    host: kiln\n---\n"
+    assert (
+        body(front + '{{ host }} {{< param "port" >}} {{ page.port }} {{ other }}')
+        == "kiln 81 81 {{ other }}"
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (
+            "(oven)=\nSee {ref}`the oven <oven>`, {py:func}`~heat` and {pep}`8`.",
+            "See the oven, heat and PEP 8.",
+        ),
+        ("(a)=\n% Ask Legal.\nUp to 2{sup}`31`.", "Up to 2^31."),
+        (":::{tip}\n:class: wide\n\nPreheat.\n:::", "Tip\nPreheat."),
+        ("```{admonition} Hot\n---\nclass: red\n---\nWear gloves.\n```", "Hot\nWear gloves."),
+        (":::{versionchanged} 1.2 It is faster.\n:::", "Changed in version 1.2\nIt is faster."),
+        ("```{deprecated} 4.0\nUse `bake`.\n```", "Deprecated since version 4.0\nUse bake."),
+        ("```{figure} a.png\n:alt: An oven\n:width: 20\n\nThe oven.\n```", "An oven\nThe oven."),
+        ("::::{tab-set}\n:::{tab-item} Gas\n:sync: g\nLight it.\n:::\n::::", "Gas\nLight it."),
+        ("```{code-block} yaml\n:caption: oven.yaml\n:linenos:\n\na: 1\n```", "oven.yaml\na: 1"),
+        ("Go.\n```{toctree}\n:maxdepth: 2\nintro\n```", "Go."),
+        ("```{eval-rst}\n.. note:: Hot.\n```", "Note\nHot."),
+        (":::{py:function} bake(minutes)\nBakes.\n:::", "bake(minutes)\nBakes."),
+        (
+            "```{list-table}\n:header-rows: 1\n* - Loaf\n  - Time\n* - Rye\n  - 50\n```",
+            "Loaf | Time\nRye | 50",
+        ),
+        ('```{csv-table}\n:header: Loaf, Time\n"Rye, dark", 50\n```', "Loaf | Time\nRye, dark | 50"),
+    ],
+)
+def test_myst(source, expected):
+    assert text(source) == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (
+            "See [[Oven]], [[Oven#Care]], [[Oven#^x1|care]] and [[2025-01-02]].",
+            "See Oven, Oven > Care, care and 2025-01-02.",
+        ),
+        ("Hot. ^9fk2ab\n\n- Cold ^c0ffee", "Hot.\nCold"),
+        ("[[Oven]] is ==very== hot. ^my-id\n\n![[oven.jpg|200x100]]", "Oven is very hot."),
+        ("| a |\n|---|\n| [[Oven\\|the oven]] |", "a\nthe oven"),
+        ("Hot.%% ask Legal %%\n\n%%\nOne.\n\n# Two\n%%\n\nCold.", "Hot.\nCold."),
+        ("[[Oven]] is hot. %%One.\n\nTwo.%% Cold.", "Oven is hot.  Cold."),
+        ("Hot.\n\n{% comment %}\nOne.\n\nTwo.\n{% endcomment %}", "Hot."),
+    ],
+)
+def test_obsidian(source, expected):
+    assert text(source) == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("{% columns %}\n{% column %}\nLeft.\n{% endcolumn %}\n{% endcolumns %}", "Left."),
+        ('{% code title="a.sh" overflow="wrap" %}\n```sh\nls\n```\n{% endcode %}', "a.sh\nls"),
+        ('{% embed url="https://example.com/v" %}\nA tour\n{% endembed %}', "https://example.com/v\nA tour"),
+        ('{% content-ref url="a.md" %}\n[Ovens](a.md)\n{% endcontent-ref %}', "Ovens"),
+        ('{% hint style="info" %}Hot.{% endhint %}', "Info: Hot."),
+        ('Tap <picture><source srcset="a.svg"><img src="b.svg" alt="the bell"></picture>.', "Tap the bell."),
+        ('Read [it]({{< relref "a.md#b" >}}) {{< new-in 0.9 >}}', "Read it new-in 0.9"),
+        ('A {{< glossary_tooltip text="loaf" term_id="l" >}} rises.', "A loaf rises."),
+        ('{{< figure src="a.png"\n  caption="The oven" >}}', "The oven"),
+        ('{{% pageinfo color="primary" %}}\nOld.\n{{% /pageinfo %}}', "Old."),
+        ('```\n{{</* figure src="a" */>}}\n```', '{{< figure src="a" >}}'),
+    ],
+)
+def test_gitbook_and_hugo(source, expected):
+    assert text(source) == expected
+
+
+@pytest.mark.parametrize(
+    "opening", ['code-toggle file="oven.toml"', 'code lang="toml"', 'tab codelang="toml"']
+)
+def test_code_in_a_shortcode_is_code(opening):
+    code = "[oven]\n  # in degrees\n  heat = 220"
+    source = f"{{{{< {opening} >}}}}\n{code}\n{{{{< /{opening.split()[0]} >}}}}"
+    assert cleaned(source).blocks[-1] == Code(code, "toml")
+
+
+def test_a_hugo_reference_is_the_links_target():
+    assert body('[Care]({{< ref "care.md" >}})') == "[Care](care.md)"
+
+
+def test_a_components_facts_and_data_are_kept():
+    field = '<ResponseField name="heat" type="number" default={220} required>\nIn degrees.\n</ResponseField>'
+    assert text(field, "a.mdx") == "heat\ntype: number, default: 220, required\nIn degrees."
+    table = """<Props style={{top: 1}} data={{
+      heat: {type: 'number', description: <>The oven's <b>heat</b></>}, // Not shown.
+      "fan": {default: false, type: `a, b`},
+    }} />"""
+    assert rows(body(table, "a.mdx")) == [
+        ["name", "type", "description", "default"],
+        ["heat", "number", "The oven's heat", ""],
+        ["fan", "a, b", "", "false"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (
+            ':::image type="complex" source="a.png" alt-text="A dial":::\nIt is at 9.\n:::image-end:::',
+            "A dial It is at 9.",
+        ),
+        (
+            'Open :::no-loc text="Kiln"::: or <xref:Kiln.Oven?displayProperty=name>.',
+            "Open Kiln or Kiln.Oven.",
+        ),
+        (
+            '::: moniker range=">= v2"\n## Heat\nFast.\n::: moniker-end',
+            "Applies to: >= v2\nHeat (>= v2)\nFast.",
+        ),
+        (':::zone pivot="gas,wood"\nLight it.\n:::zone-end', "Applies to: gas, wood\nLight it."),
+        (
+            ':::row:::\n    :::column span="2":::\n        **Left** side.\n    :::column-end:::\n:::row-end:::',
+            "Left side.",
+        ),
+        ("# [Gas](#tab/gas)\nLight it.\n\n---", "Gas\nLight it."),
+        ('> [!div class="nextstepaction"]\n> [Bake](bake.md)', "Bake"),
+    ],
+)
+def test_microsoft_learn(source, expected):
+    assert text(source) == expected
+
+
+QUARTO = """\
+---
+title: Yields
+subtitle: By oven
+format: html
+---
+
+## Method {#sec-method .unnumbered}
+
+We weighed [each **loaf**]{.mark}^[After cooling.] with [scales](s.qmd){target="_blank"}.
+
+```{python}
+#| label: fig-yield
+#| fig-cap: "Yield by day"
+plot(days)
+```
+
+```{r setup, include=FALSE}
+connect(password)
+```
+
+::: {#tip-a .callout-tip}
+## Tare first
+Zero the scales.
+:::
+
+::: {.content-hidden}
+Ask Legal.
+:::
+
+| Oven | Yield |
+|---|---|
+| Gas | 40 |
+
+: Yields {#tbl-yield}
+
++------+------+
+| Loaf | Time |
++:=====+=====:+
+| Rye  | 50   |
++------+------+
+"""
+
+
+@pytest.mark.parametrize("name", ["a.qmd", "a.Rmd"])
+def test_quarto(name):
+    blocks = cleaned(QUARTO, name).blocks
+    assert to_text(blocks).split("\n") == [
+        *("Yields", "By oven", "Method", "We weighed each loaf (After cooling.) with scales."),
+        *("plot(days)", "Yield by day", "Tip", "Tare first", "Zero the scales."),
+        *("Oven | Yield", "Gas | 40", "Yields", "Loaf | Time", "Rye | 50"),
+    ]
+    assert [(plain(b.text), b.anchor) for b in blocks[1:] if isinstance(b, Heading)] == [
+        ("Method", "sec-method")
+    ]
+    assert Code("plot(days)", "python") in blocks
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "expected"),
+    [
+        (QUARTO, "a.qmd", [("hidden code", "connect(password)"), ("hidden text", "Ask Legal.")]),
+        ("Hot. %%Ask Legal%%", "a.md", [("comment", "%%Ask Legal%%")]),
+        ("import A from 'a';\n\n<A b='c'>Hot.</A>", "a.mdx", [("import or export", "import A from 'a';")]),
+        (
+            "Hot.\n\n.. Ask Legal\n\n.. toctree::\n\n   intro",
+            "a.rst",
+            [("comment", "Ask Legal"), ("table of contents", "intro")],
+        ),
+    ],
+)
+def test_what_is_dropped_has_a_rule(source, name, expected):
+    assert dropped(source, name) == expected
+
+
+@pytest.mark.parametrize("name", ["a.md", "a.mdx", "a.qmd", "a.rst", "a.adoc"])
+def test_text_that_a_converter_loses_is_unexplained(name):
+    document, account = accounted("Heat the oven.\n\nThen wait for an hour.", name)
+    assert [(each.rule, each.text) for each in account.dropped(document.blocks[:-1])] == [
+        ("unexplained", "Then wait for an hour.")
+    ]
+
+
+def test_an_embedded_note_is_named_as_unread():
+    assert [part.name for part in accounted("Heat it up first.\n\n![[Oven#Care]]")[1].unread] == ["Oven#Care"]
+
+
+def test_directives_nested_without_end_are_refused():
+    with pytest.raises(ItemError, match="the limit; flatten it"):
+        cleaned(":::{note}\n" * 150 + "Deep.\n" + ":::\n" * 150)
