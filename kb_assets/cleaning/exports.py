@@ -18,9 +18,17 @@ from kb_assets.model import media
 from kb_assets.model.blocks import Block, Document, Table
 from kb_assets.model.errors import ItemError, Skip
 from kb_assets.model.items import Capture, Metadata
+from kb_assets.model.render import to_text
 from kb_assets.support.decoding import decode
 
 MAX_PARTS = 10_000
+
+_LONGEST_NOTICE = 600
+_NOTICE = re.compile(
+    r"\b(?:(?:sign|log) ?(?:in|on)|denied|forbidden|unauthori[sz]ed|unavailable|error|expired|not found|bad gateway"
+    r"|timed? ?out|too many requests|try again|just a moment|redirecting|under maintenance)\b",
+    re.IGNORECASE,
+)
 
 
 def exported_blocks(page: str, job: Job) -> list[Block]:
@@ -43,17 +51,29 @@ def _title(page: str) -> Metadata:
 
 def _exported_page(job: Job) -> Document:
     page = job.text()
-    return document(exported_blocks(page, job), _title(page), job.name)
+    return _unless_a_notice(document(exported_blocks(page, job), _title(page), job.name))
 
 
 def _misnamed_page(job: Job) -> Document:
-    """A page under a document's name is often a download that went wrong, which must not delete the document."""
     try:
-        return _web_page(job, job.capture)
+        return _unless_a_notice(_web_page(job, job.capture))
     except Skip as reason:
-        raise ItemError(
-            f"is a web page ({reason}), not the file that its name promises; download it again, or exclude it"
-        ) from None
+        raise _failed_download(str(reason)) from None
+
+
+def _unless_a_notice(page: Document) -> Document:
+    text = to_text(page.blocks[page.untitled :])
+    has_table = any(isinstance(block, Table) for block in page.blocks)
+    if len(text) < _LONGEST_NOTICE and _NOTICE.search(text) and not has_table:
+        raise _failed_download("sign-in or error page")
+    return page
+
+
+def _failed_download(what: str) -> ItemError:
+    """A page under a document's name is often a download that went wrong, which must not replace the document."""
+    return ItemError(
+        f"is a web page ({what}), not the file that its name promises; download it again, or exclude it"
+    )
 
 
 def _web_page(job: Job, page: Capture) -> Document:

@@ -9,6 +9,7 @@ from kb_assets_tests.cleaning import test_epub, test_exports, test_msg, test_not
 from kb_assets_tests.cleaning.files import body, cleaned
 from kb_assets_tests.cleaning.office import test_cell_formats
 from kb_assets_tests.cleaning.office.samples.make import sample
+from kb_assets_tests.standins.site import Site
 
 SENTENCE = "The café’s naïve rule costs €5."
 TEXTS = {
@@ -46,3 +47,19 @@ def test_it_is_read_as_an_attachment(name):
     mail["Subject"] = "Files"
     mail.add_attachment(data, "application", "octet-stream", filename=name)
     assert words in body(mail.as_bytes(), "a.eml")
+
+
+def test_it_is_read_from_the_web_under_the_type_that_servers_state(project):
+    stated = {
+        "kiln.rtf": "text/rtf",
+        "a.ipynb": "application/json",
+        "a.yaml": "text/yaml",
+        "a.mht": "message/rfc822",
+    }
+    with Site() as site:
+        for name, (data, _) in FILES.items():
+            site.answer(f"/{name}", 200, {"Content-Type": stated.get(name, "application/octet-stream")}, data)
+        rows = project.kb("preview", "--json", *(f"{site.url}/{name}" for name in FILES)).lines
+    assert [
+        name for name, row in zip(FILES, rows, strict=True) if FILES[name][1] not in (row["markdown"] or "")
+    ] == []

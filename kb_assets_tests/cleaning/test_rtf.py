@@ -20,6 +20,8 @@ def rtf(content):
             "5 ≥ 4 μg",
         ),
         (r"One{\*\unknown secret}{\pict\bin3 }}}} two", "One two"),
+        (r"One.}\par Two.", "One.\n\nTwo."),
+        (r"{\listtext 2.\tab}\page Close it.\par", "2. Close it."),
         ("One\\\nTwo", "One\n\nTwo"),
         (
             r"{\field{\*\fldinst FORMCHECKBOX{\*\formfield{\fftype1\ffres25\ffdefres1}}}{\fldrslt}} Locked",
@@ -45,3 +47,8 @@ def test_an_embedded_object_is_named():
     assert [(part.kind, part.name) for part in accounted(rtf(content), "a.rtf")[1].unread] == [
         ("embedded file", "Visio.Drawing")
     ]
+
+
+def test_a_heading_that_follows_prose_stays_below_it():
+    content = r"Returns are taken for up to thirty days.\par{\outlinelevel0 Exceptions\par}None.\par"
+    assert body(rtf(content), "a.rtf").endswith("days.\n\n## Exceptions\n\nNone.")

@@ -5,6 +5,7 @@ in pieces. Formatting is stored apart, by the place in the file of the character
 """
 
 import codecs
+import re
 import struct
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
@@ -42,6 +43,7 @@ class Part(IntEnum):
     STYLES = 1
     FOOTNOTE_MARKS = 2
     FOOTNOTES = 3
+    SECTIONS = 6
     CHARACTER_PAGES = 12
     PARAGRAPH_PAGES = 13
     FONTS = 15
@@ -99,7 +101,7 @@ class WordFile:
         """Pictures, form fields, and properties that are too long for their page."""
         self._pieces = self._read_pieces()
         self._piece_ends = [piece.end for piece in self._pieces]
-        self.text = "".join(map(self._text_of, self._pieces))
+        self.text = self._with_section_ends("".join(map(self._text_of, self._pieces)))
         """With a character for each position, so a character beyond U+FFFF is still in two halves."""
         bounds = accumulate(struct.unpack_from(f"<{len(_STORIES)}I", main, _STORY_LENGTHS), initial=0)
         self.stories = {name: range(*ends) for name, ends in zip(_STORIES, pairwise(bounds), strict=True)}
@@ -162,6 +164,11 @@ class WordFile:
                 raise ValueError("part of its text is missing")
             pieces.append(_Piece(start, end, offset, width, properties))
         return pieces
+
+    def _with_section_ends(self, text: str) -> str:
+        """The same character breaks a page inside a paragraph, and ends a section and its paragraph."""
+        ends = {end for _, end, _ in self.entries(Part.SECTIONS, 12)}
+        return re.sub("\x0c", lambda mark: "\r" if mark.end() in ends else "\x0b", text)
 
     def _text_of(self, piece: _Piece) -> str:
         length = piece.end - piece.start

@@ -20,9 +20,9 @@ from kb_assets.cleaning.symbols import as_drawn
 
 _PICTURE, _NOTE_MARK, _CELL_END, _SHAPE = "\x01", "\x02", "\x07", "\x08"
 _FIELD_START, _FIELD_RESULT, _FIELD_END = "\x13", "\x14", "\x15"
-_PARAGRAPH = re.compile(r"[^\r\x07\x0c]*[\r\x07\x0c]|[^\r\x07\x0c]+")
+_PARAGRAPH = re.compile(r"[^\r\x07]*+[\r\x07]|[^\r\x07]+")
 _TOKEN = re.compile("[\x01\x02\x08\x13-\x15]|[^\x01\x02\x08\x13-\x15]+")
-_CHARACTERS = str.maketrans({"\x0b": "\n", "\x0e": "\n", "\x1e": "-", "\r": None, "\x07": None, "\x0c": None})
+_CHARACTERS = str.maketrans({"\x0b": "\n", "\x0e": "\n", "\x1e": "-", "\r": None, "\x07": None})
 _FIELD_CODE = re.compile("\x13[^\x13-\x15]*[\x14\x15]")
 _SHAPE_SIZE, _BOX_SIZE = 26, 22
 _MAX_FIELD_DEPTH = 100

@@ -19,7 +19,7 @@ from kb_assets.model import media
 from kb_assets.model.errors import ItemError
 from kb_assets.model.items import Capture, Metadata
 
-_DAMAGE = (OSError, struct.error, LookupError, ValueError, OverflowError, RecursionError)
+_DAMAGE = (OSError, struct.error, LookupError, TypeError, ValueError, OverflowError, RecursionError)
 _PICTURE = re.compile(rb"\x89PNG\r\n|\xff\xd8\xff")
 _SUMMARY = "\x05SummaryInformation"
 _CODE_PAGE, _TITLE, _AUTHOR, _KEYWORDS, _SAVED = 1, 2, 4, 5, 13

@@ -5,6 +5,7 @@ Styles are given by their names in lower case. Word and LibreOffice store built-
 
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 
 from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.html.inline import resolve
@@ -84,3 +85,15 @@ def symbol_of_field(instruction: str) -> str:
         return ""
     code = int(found[1], 16) if found[1] else int(found[2])
     return as_drawn(chr(code), found[3])
+
+
+def heading_shift(paragraphs: Iterable[tuple[int | None, str]]) -> int:
+    """Return by how much to lower the headings, given each paragraph's level and text.
+
+    The top level is left to the title. A heading that follows prose is no title: it would take that prose under it.
+    """
+    filled = [(level, text.strip()) for level, text in paragraphs if text.strip()]
+    opening = takewhile(lambda paragraph: paragraph[0] is None, filled)
+    has_opening_prose = any(len(text.split()) > 5 and text.endswith((".", "!", "?")) for _, text in opening)
+    levels = {level for level, _ in filled}
+    return int(0 in levels or (has_opening_prose and 1 in levels))

@@ -100,9 +100,7 @@ def _is_layout(grid: Grid) -> bool:
         return False
     has_heading = any(line.level is not None for line in lines_in([Grid(grid.rows[1:])]))
     return has_heading or any(
-        any(isinstance(item, Grid) for item in cell.content)
-        or sum(len(_text(line)) for line in lines_in(cell.content)) > _LONGEST_DATA_CELL
-        for cell in grid.cells()
+        sum(len(_text(line)) for line in lines_in(cell.content)) > _LONGEST_DATA_CELL for cell in grid.cells()
     )
 
 
@@ -121,10 +119,10 @@ def _set_heading_levels(body: Content) -> None:
                 appearances.append(Appearance(text, size, is_bold, line.level, is_alone))
     for index, level in manual_headings(appearances).items():
         lines[index].level = level
-    has_title = any(line.level == 0 for line in lines)
+    shift = conventions.heading_shift((line.level, _text(line)) for line in lines)
     for line in lines:
         if line.level is not None:
-            line.level = min(line.level + 1 if has_title else line.level, 6)
+            line.level = min(line.level + shift, 6)
 
 
 class _Item(NamedTuple):

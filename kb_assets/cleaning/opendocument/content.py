@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from lxml import etree
+
 from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.html.inline import resolve
 from kb_assets.cleaning.html.tables import Allowance
@@ -265,6 +267,7 @@ class Reader:
         if local(root) == "math":
             formula = root.findtext(".//{*}annotation") or " ".join(map(str, root.itertext()))
             return [Paragraph(literal(" ".join(formula.split())))]
+        etree.strip_elements(root, f"{SVG}desc", with_tail=False)  # In a chart, these are ranges of cells.
         return list(Writer(finds_code=False).pieces(self.content(root.iterfind(f"{OFFICE}body/*"), Look())))
 
     def _read_controls(self, forms: Element) -> None:

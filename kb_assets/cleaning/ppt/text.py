@@ -4,6 +4,7 @@ import re
 import struct
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -148,15 +149,17 @@ def _runs(
     """Where each run ends, its values, and where the data of all of them ends. A plain run follows the last."""
     ends: list[int] = []
     runs = []
-    while at < len(data) and (not ends or ends[-1] <= length):
-        ends.append((ends[-1] if ends else 0) + number_at(data, at))
-        if is_of_paragraphs:
-            depth = number_at(data, at + 4, "H")
-            values, at = _values(data, at + 6, _PARAGRAPH_VALUES)
-            values["depth"] = depth
-        else:
-            values, at = _values(data, at + 4, _CHARACTER_VALUES)
-        runs.append(values)
+    with suppress(struct.error):  # Some programs write too little for the last run.
+        while at < len(data) and (not ends or ends[-1] <= length):
+            count = number_at(data, at)
+            if is_of_paragraphs:
+                depth = number_at(data, at + 4, "H")
+                values, at = _values(data, at + 6, _PARAGRAPH_VALUES)
+                values["depth"] = depth
+            else:
+                values, at = _values(data, at + 4, _CHARACTER_VALUES)
+            ends.append((ends[-1] if ends else 0) + count)
+            runs.append(values)
     return ends, [*runs, {"mask": 0}], at
 
 

@@ -18,7 +18,7 @@ _PLATFORMS = {"mac": 10000, "pc": 437, "pca": 850}
 CHARACTERS = {
     **{"tab": "\t", "line": "\n", "~": "\xa0", "_": "-", "emdash": "—", "endash": "–", "bullet": "•"},
     **{"lquote": "‘", "rquote": "’", "ldblquote": "“", "rdblquote": "”", "emspace": " ", "enspace": " "},
-    **{"qmspace": " ", "zwj": "\u200d", "zwnj": "\u200c"},
+    **{"page": "\n", "column": "\n", "qmspace": " ", "zwj": "\u200d", "zwnj": "\u200c"},
 }
 """The control words that stand for a character."""
 
@@ -61,18 +61,11 @@ class Header:
         self.is_html = "fromhtml" in words
         """It is an Outlook message's HTML, wrapped in RTF."""
         self._fonts: dict[int, Font] = {}
-        self.styles: dict[int, str] = {}
-        self.metadata = Metadata()
-        for group in root.groups():
-            if group.name == "fonttbl":
-                self._read_fonts(group)
-            elif group.name == "stylesheet":
-                paragraph_styles = (style for style in group.groups() if not style.is_optional)
-                self.styles = {
-                    style.words().get("s") or 0: self._name(style).lower() for style in paragraph_styles
-                }
-            elif group.name == "info":
-                self.metadata = self._properties(group)
+        fonts, styles, info = (next(root.find(name), Group()) for name in ("fonttbl", "stylesheet", "info"))
+        self._read_fonts(fonts)
+        paragraph_styles = (style for style in styles.groups() if not style.is_optional)
+        self.styles = {style.words().get("s") or 0: self._name(style).lower() for style in paragraph_styles}
+        self.metadata = self._properties(info)
 
     def font(self, number: int) -> Font:
         return self._fonts.get(number) or Font("", self.encoding)

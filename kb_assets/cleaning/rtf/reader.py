@@ -183,7 +183,7 @@ class Reader:
     def _act(self, word: Word, state: _State, target: _Target) -> None:
         """Obey a control word that ends something, or that describes a table's row."""
         name, value = word
-        if name in ("par", "sect", "page", "column"):
+        if name in ("par", "sect"):
             self._end_paragraph(state, target)
         elif name in ("cell", "nestcell"):
             depth = 1 if name == "cell" else max(state.table_depth, 2)

@@ -59,9 +59,11 @@ def parse(data: bytes) -> Group:
     if not source.startswith("{\\rtf"):
         raise ItemError("is not an .rtf file; give it the extension of its real format, or exclude it")
     open_groups = [Group()]
-    position = 1
+    position, was_closed = 1, False
     for _ in range(MAX_TOKENS):
         if not (token := _TOKEN.match(source, position)):
+            if was_closed:
+                return open_groups[0]
             raise ItemError("is cut short, as when a copy did not finish; restore or exclude it")
         position = token.end()
         word, value, text, symbol, brace = token.groups()
@@ -87,6 +89,8 @@ def parse(data: bytes) -> Group:
             open_groups.pop()
         elif source.find("}", position) < 0:  # Some programs close the document early, and go on.
             return open_groups[0]
+        else:
+            was_closed = True
     raise ItemError(f"has over {MAX_TOKENS:,} control words and texts, the limit; split or exclude it")
 
 

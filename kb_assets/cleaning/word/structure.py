@@ -51,7 +51,7 @@ class Structure:
         paragraphs = list(root.iter(f"{W}p"))
         # Where everything is in a typewriter's font, the font does not mean code.
         self._is_typed = len(paragraphs) > 3 and all(self._is_monospaced(p) for p in paragraphs if text_of(p))
-        has_title = any(self._styles.heading_level(p) == 0 and text_of(p).strip() for p in paragraphs)
+        shift = conventions.heading_shift((self._styles.heading_level(p), text_of(p)) for p in paragraphs)
         body = root.find(f"{W}body")
         if body is not None:
             self._manual_headings = self._find_manual_headings(paragraphs, body)
@@ -63,7 +63,7 @@ class Structure:
                 self._mark_header(table)
             path = None
             for paragraph in list(block.iter(f"{W}p")):
-                path = self._path(paragraph, has_title)
+                path = self._path(paragraph, shift)
                 properties = child(paragraph, "pPr")
                 for old in list(properties.iterchildren(f"{W}pStyle", f"{W}numPr")):
                     properties.remove(old)
@@ -110,7 +110,7 @@ class Structure:
         waiting.clear()
         return paragraph
 
-    def _path(self, paragraph: Element, has_title: bool) -> str | None:
+    def _path(self, paragraph: Element, shift: int) -> str | None:
         """None for a paragraph with nothing in it."""
         styles, text = self._styles, text_of(paragraph).strip()
         style_name = next(iter(styles.names(paragraph)), "")
@@ -140,7 +140,7 @@ class Structure:
         if level is not None and len(text) <= conventions.LONGEST_HEADING:
             if label and label.text:
                 _prefix(paragraph, label.text)
-            return f"h{min(max(level + has_title, 1), 6)}:fresh"
+            return f"h{min(max(level + shift, 1), 6)}:fresh"
         return "blockquote > p:fresh" if conventions.is_quotation_style(style_name) else "p:fresh"
 
     def _item(self, paragraph: Element, label: Label) -> str:

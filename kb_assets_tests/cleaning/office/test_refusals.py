@@ -42,6 +42,8 @@ CASES = {
         b"<html><title>Sign in</title><form><input type=password></form>",
         "download it again",
     ),
+    "a notice": ("a.pdf", b"<html>Sign in</html>", "download it again"),
+    "an outage": ("a.doc", b"<html><h1>503</h1><p>Service unavailable</p>", "download it again"),
     "a few words": ("a.doc", b"Access denied", r"not a \.doc file"),
     "a .doc cut short": ("a.doc", sample("kiln.doc")[:6000], "damaged"),
     "a .ppt cut short": ("a.ppt", sample("deck.ppt")[:6000], "damaged"),

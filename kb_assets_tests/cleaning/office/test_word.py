@@ -234,3 +234,9 @@ def test_embedded_content_that_cannot_be_read_is_named():
     )
     _, account = accounted(docx(content), "a.docx")
     assert [part.kind for part in account.unread] == ["embedded part of the body", "embedded file"]
+
+
+def test_a_heading_that_follows_prose_stays_below_it():
+    assert read(PROSE + p("Exceptions", "Heading1") + p("None.")).endswith(
+        "unloading.\n\n## Exceptions\n\nNone."
+    )

@@ -1,0 +1,121 @@
+"""The inputs that are damaged. They are the tests' own, or written here."""
+
+import io
+import json
+from collections.abc import Callable, Sequence
+from email.message import EmailMessage
+
+import yaml
+from compressed_rtf import compress
+from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
+
+from kb_assets.model import media
+from kb_assets.sources.slack.capture import capture_of
+from kb_assets.sources.slack.workspace import Message
+from kb_assets_tests.cleaning import test_epub, test_exports, test_msg, test_notebook, test_openapi
+from kb_assets_tests.cleaning.office import test_cell_formats as sheets
+from kb_assets_tests.cleaning.office.files import outlook_item, xlsx
+from kb_assets_tests.cleaning.office.samples.make import sample
+
+PROSE = "The pump has to be primed by hand whenever the tank has run dry for more than an hour."
+PAGE = f"""<html lang="en"><head><title>Pumps</title><style>.old {{text-decoration: line-through}}</style></head><body>
+<nav><a href="/">Home</a></nav><main><h1 id="a">Pumps</h1><p>{PROSE} <span class="old">30</span> 45<sup>2</sup></p>
+<ol type="a" start="2"><li><input type="checkbox" checked="1"/> One<ul><li><a href="b?c=1#d">Two</a></li></ul></li></ol>
+<table><tr><th colspan="2">Part</th></tr><tr><td rowspan="2">Seal</td><td>4</td></tr><tr><td>5</td></tr></table>
+<pre><code class="language-sh">pump --prime</code></pre><details><summary>More</summary>{PROSE}</details>
+</main></body></html>"""
+MARKDOWN = f"""---\ntitle: Pumps\ndate: 2024-03-15\ntags: [a, b]\n---\n# Pumps {{#top}}
+\n{PROSE} [Form](a.md) `x` ~~30~~[^1]
+\n!!! note "Care"\n    Wear gloves.\n\n:::tip\nGo slowly.\n:::\n\n3. One\n   - [x] Two
+\n| Part | Bin |\n|---|---|\n| Seal | 4 |
+\n```sh\npump --prime\n```\n\n<Tabs><TabItem label="Linux" value={{1}}>Run it.</TabItem></Tabs>\n\n[^1]: Net.\n"""
+RST = f""":author: Stores\n\nPumps\n=====\n\n{PROSE} :ref:`Form <a>` ``x`` [1]_\n\n.. note:: Wear gloves.\n\n3. One
+\n.. code-block:: sh\n\n   pump --prime\n\n==== ===\nPart Bin\n==== ===\nSeal 4\n==== ===\n\n.. [1] Net.\n"""
+STORAGE = f"""<h2>Pumps</h2><p>{PROSE}</p><ac:structured-macro ac:name="code"><ac:parameter ac:name="language">sh
+</ac:parameter><ac:plain-text-body><![CDATA[pump]]></ac:plain-text-body></ac:structured-macro><ac:link>
+<ri:page ri:content-title="Seals"/></ac:link><ac:task-list><ac:task><ac:task-status>complete</ac:task-status>
+<ac:task-body>Prime it</ac:task-body></ac:task></ac:task-list>"""
+
+
+def mail() -> bytes:
+    message = EmailMessage()
+    message["From"], message["Subject"] = "Stores <stores@example.com>", "Café pumps"
+    message["Date"] = "Fri, 15 Mar 2024 12:00:00 +0000"
+    message.set_content(PROSE)
+    message.add_alternative(PAGE, "html")
+    message.add_attachment(b"part,bin\nSeal,4\n", "text", "csv", filename="parts.csv")
+    for number, part in enumerate(part for part in message.walk() if part.is_multipart()):
+        part.set_boundary(f"part{number}")
+    return message.as_bytes()
+
+
+def outlook_messages() -> list[bytes]:
+    tags = test_msg
+    inner = outlook_item({tags.SUBJECT: "Keys", tags.HTML: PAGE.encode(), tags.CODE_PAGE: 65001}, 24)
+    own = {tags.SENDER: "Stores", tags.SENT: 133549776000000000, tags.RTF: compress(tags.WRAPPED)}
+    attached = [{tags.NAME: "Keys", tags.DATA: inner}, {tags.FILE_NAME: "a.txt", tags.DATA: PROSE.encode()}]
+    return [tags.msg(own, recipients=[{tags.KIND: 1, tags.NAME: "Desk"}], attachments=attached)]
+
+
+def pdf() -> bytes:
+    file = io.BytesIO()
+    table = Table(
+        [["Part", "Bin"], ["Seal", "4"], ["Valve", "7"]], style=[("GRID", (0, 0), (-1, -1), 1, "black")]
+    )
+    SimpleDocTemplate(file, pageCompression=0, invariant=1).build([Paragraph(PROSE), table, Paragraph(PROSE)])
+    return file.getvalue()
+
+
+def notebook() -> str:
+    outputs = [
+        {"name": "stdout", "text": ["10%\r", "done\n"]},
+        {"data": {"text/html": [PAGE]}},
+        {"data": {"image/png": "AAAA"}},
+    ]
+    return test_notebook.notebook(
+        {"cell_type": "markdown", "source": [MARKDOWN]}, test_notebook.code(["go()"], *outputs)
+    )
+
+
+def slack_thread(text: bytes) -> bytes:
+    message = Message(ts="1700000000.000001", user="U1", text=text.decode(errors="replace"))
+    return capture_of("support", [message], {"U1": "Stores"}.get).data
+
+
+def confluence_page(storage: bytes) -> bytes:
+    page = {"names": {}, "site": "https://wiki.example", "space": "ENG", "id": "7", "cloud": True}
+    return json.dumps(page | {"storage": storage.decode(errors="replace")}).encode()
+
+
+WRAPPERS = {media.SLACK_THREAD: slack_thread, media.CONFLUENCE_PAGE: confluence_page}
+"""Our sources write these captures themselves, so only the text that they carry is damaged."""
+
+SEEDS: dict[str, tuple[str, Callable[[], Sequence[bytes | str]]]] = {
+    # The name on the command line: a suffix or a media type, and a function that returns inputs which are read.
+    "html": ("html", lambda: [PAGE]),
+    "md": ("md", lambda: [MARKDOWN]),
+    "mdx": ("mdx", lambda: [MARKDOWN]),
+    "rst": ("rst", lambda: [RST]),
+    "txt": ("txt", lambda: [RST]),
+    "vtt": (
+        "vtt",
+        lambda: [
+            f"WEBVTT\n\n00:01.000 --> 00:04.000\n<v Stores>{PROSE}\n\n01:00:05.000 --> 01:00:06.000\nDone.\n"
+        ],
+    ),
+    "pdf": ("pdf", lambda: [pdf()]),
+    **{kind: (kind, lambda kind=kind: [sample(f"kiln.{kind}")]) for kind in ("docx", "doc", "odt", "rtf")},
+    **{kind: (kind, lambda kind=kind: [sample(f"deck.{kind}")]) for kind in ("pptx", "ppt", "odp")},
+    "xlsx": ("xlsx", lambda: [xlsx(sheets.new_excel)]),
+    "xls": ("xls", lambda: [sheets.old_excel(), sheets.XML, sheets.HTML]),
+    "ods": ("ods", lambda: [sheets.ods()]),
+    "csv": ("csv", lambda: ['Parts\n\npart;price;note\nSeal;4,50;"two\nlines"\nValve;12;"a ""b"""\n']),
+    "epub": ("epub", lambda: [test_epub.BOOK]),
+    "mht": ("mht", lambda: [test_exports.mhtml(), test_exports.mhtml("From: <Saved by Blink>\n")]),
+    "eml": ("eml", lambda: [mail()]),
+    "msg": ("msg", outlook_messages),
+    "ipynb": ("ipynb", lambda: [notebook()]),
+    "openapi": ("yaml", lambda: [test_openapi.API, json.dumps(yaml.safe_load(test_openapi.API))]),
+    "slack": (media.SLACK_THREAD, lambda: [f"*{PROSE}* <@U1> <https://example.com|it> ```a``` &gt; b"]),
+    "confluence": (media.CONFLUENCE_PAGE, lambda: [STORAGE]),
+}

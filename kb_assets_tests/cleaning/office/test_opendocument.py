@@ -1,0 +1,48 @@
+from kb_assets_tests.cleaning.files import accounted, body, dropped
+from kb_assets_tests.cleaning.office.files import archive, odt, opendocument, parts_of
+
+FRAME = '<draw:frame><draw:object xmlns:x="http://www.w3.org/1999/xlink" x:href="./Object 1"/></draw:frame>'
+
+
+def table(*rows):
+    cells = ("".join(f"<table:table-cell>{cell}</table:table-cell>" for cell in row) for row in rows)
+    return (
+        f"<table:table>{''.join(f'<table:table-row>{row}</table:table-row>' for row in cells)}</table:table>"
+    )
+
+
+def p(text):
+    return f"<text:p>{text}</text:p>"
+
+
+def test_a_table_in_a_cell_stays_in_its_row():
+    sizes = table([p("S"), p("4")], [p("L"), p("6")])
+    assert body(odt(table([p("Part"), p("Prices")], [p("Seal"), sizes])), "a.odt").endswith(
+        "| Seal | S, 4<br>L, 6 |"
+    )
+
+
+def test_a_chart_gives_its_figures_and_a_missing_one_is_named():
+    source = '<draw:g><desc xmlns="urn:oasis:names:tc:opendocument:xmlns:svg-compatible:1.0">Data.B2</desc></draw:g>'
+    chart = parts_of(opendocument("chart", table([p("Year"), p("Sales")], [p("2023"), p("12") + source])))
+    plain = odt(p("Sales rose.") + FRAME)
+    whole = archive(parts_of(plain) | {"Object 1/content.xml": chart["content.xml"]})
+    assert body(whole, "a.odt") == "Sales rose.\n\n| Year | Sales |\n| --- | --- |\n| 2023 | 12 |"
+    assert [part.kind for part in accounted(plain, "a.odt")[1].unread] == ["embedded file"]
+
+
+def test_the_table_of_contents_and_hidden_sections_are_dropped_by_name():
+    content = (
+        f"<text:table-of-content><text:index-body>{p('Scope 3')}</text:index-body></text:table-of-content>"
+        f'<text:section text:display="none">{p("Draft terms")}</text:section>{p("Final terms.")}'
+    )
+    assert body(odt(content), "a.odt") == "Final terms."
+    assert dropped(odt(content), "a.odt") == [
+        ("table of contents", "Scope 3"),
+        ("hidden text", "Draft terms"),
+    ]
+
+
+def test_a_forms_check_box_is_shown_where_it_is_anchored():
+    forms = '<office:forms><form:checkbox form:id="c" form:label="Locked" form:current-state="checked"/></office:forms>'
+    assert body(odt(forms + p('Door: <draw:control draw:control="c"/>')), "a.odt") == "Door: ☒ Locked"
