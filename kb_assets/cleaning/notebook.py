@@ -15,6 +15,7 @@ from kb_assets.cleaning.assemble import document
 from kb_assets.cleaning.base import Job
 from kb_assets.cleaning.html import fragment_blocks
 from kb_assets.cleaning.html.visible import visible_text
+from kb_assets.cleaning.markdown.visible import visible_text as visible_markdown
 from kb_assets.cleaning.markdown.walker import Walker
 from kb_assets.cleaning.pictures import Piece, with_pictures
 from kb_assets.model.blocks import Code, Document, Heading, Paragraph, literal
@@ -91,7 +92,8 @@ def _cell(cell: _Cell, language: str, job: Job) -> Iterator[Piece]:
     if tags & {"remove-cell", "remove-input"}:
         job.account.drop("cell tagged for removal", source)
     elif cell.cell_type == "markdown":
-        yield from Walker(job.base_url, False).read(source)
+        job.account.add_visible(lambda: visible_markdown(source))
+        yield from Walker(job.base_url, False, job.account).read(source)
     elif cell.cell_type == "heading":
         yield Heading(min(max(cell.level, 1), 6), literal(source))
     elif source.strip():
@@ -115,7 +117,7 @@ def _output(output: _Output, job: Job) -> Iterator[Piece]:
         except (binascii.Error, ValueError):
             account.add_unread("picture", "an output that is not valid Base64")
     elif markdown := _joined(data.get("text/markdown")):
-        yield from Walker(job.base_url, False).read(markdown)
+        yield from Walker(job.base_url, False, job.account).read(markdown)
     elif page := _joined(data.get("text/html")):
         account.add_visible(visible_text(page))
         for block in fragment_blocks(page, job.base_url, account):

@@ -6,7 +6,7 @@ import yaml
 
 from kb_assets.model.errors import ItemError, Skip
 from kb_assets.model.limits import MAX_ITEM_BYTES
-from kb_assets_tests.cleaning.files import accounted, body, cleaned
+from kb_assets_tests.cleaning.files import accounted, body, cleaned, dropped
 from kb_assets_tests.standins.site import Site
 
 HEAD = "openapi: 3.1.0\ninfo: {title: Depot, version: 1.10}\n"
@@ -60,6 +60,13 @@ def test_each_operation_is_a_section_with_its_parameters_and_resolved_schemas():
         "| `size.width` | number (float) | no |  |\n\n**Response 204**\n\nDone\n\n"
         f"## DELETE /crates/{{id}}\n\n**Deprecated.**\n\nAuthentication: none\n\n{PARAMETERS}"
     )
+
+
+def test_a_description_is_kept_though_a_field_has_its_own_and_one_that_is_not_read_is_reported():
+    schemas = '{A: {properties: {b: {$ref: "#/components/schemas/B", description: Own.}}}, B: {description: Shared.}}'
+    content = f"{HEAD}components: {{schemas: {schemas}, links: {{next: {{description: Never followed.}}}}}}"
+    assert body(content, "api.yaml").endswith("| Own. |\n\n## Schema: B\n\nShared.")
+    assert dropped(content, "api.yaml") == [("unexplained", "Never followed.")]
 
 
 def test_json_reads_as_yaml_does():

@@ -17,10 +17,12 @@ def _convert(job: Job) -> Document:
     root = mapping(load(job.text().removeprefix("\ufeff")))
     if not (scalar(root.get("openapi") or root.get("swagger")) and mapping(root.get("info"))):
         raise Skip(media.UNSUPPORTED)
+    description = Description(root, job.account)
+    job.account.add_visible(description.prose)
     title = scalar(root["info"].get("title"))
     blocks = [
         Heading(1, literal(title or "API")),
-        *Reference(Description(root, job.account), job.base_url).blocks(),
+        *Reference(description, job.base_url).blocks(),
     ]
     return document(blocks, Metadata(title=title), job.name)
 

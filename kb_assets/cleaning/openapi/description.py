@@ -8,6 +8,7 @@ from urllib.parse import unquote
 import yaml
 
 from kb_assets.cleaning.account import Account
+from kb_assets.cleaning.markdown.visible import visible_text
 from kb_assets.model.errors import ItemError
 
 MAX_DEPTH = 100
@@ -65,8 +66,25 @@ def _too_deep() -> ItemError:
 class Description:
     def __init__(self, root: Node, account: Account) -> None:
         self.root = root
-        self._account = account
+        self.account = account
         self._unread: set[str] = set()
+
+    def prose(self) -> str:
+        """Return each different summary and description, wherever it lies outside an extension or an example."""
+        found: dict[str, None] = {}
+        waiting: list[object] = [self.root]
+        seen = set()
+        while waiting:
+            if id(value := waiting.pop()) in seen:
+                continue
+            seen.add(id(value))
+            waiting += sequence(value)
+            for key, inner in mapping(value).items():
+                if key in ("summary", "description") and isinstance(inner, str):
+                    found[scalar(inner)] = None
+                elif not scalar(key).startswith(("x-", "example")):
+                    waiting.append(inner)
+        return "\n".join(map(visible_text, found))
 
     def resolved(self, value: object) -> Node:
         """Return an object, or what its `$ref` points to. Keys beside a `$ref` come before the target's."""
@@ -89,7 +107,7 @@ class Description:
                 found = mapping(found).get(key)
         if found is None and reference not in self._unread:
             self._unread.add(reference)
-            self._account.add_unread("reference", reference)
+            self.account.add_unread("reference", reference)
         return mapping(found)
 
 

@@ -28,7 +28,8 @@ class Reference:
         self._description = description
         self._root = description.root
         self._schemas = Schemas(description)
-        self._markdown = cache(lambda text: tuple(Walker(base_url, False).read(text)))
+        self._written: set[str] = set()
+        self._markdown = cache(lambda text: tuple(Walker(base_url, False, description.account).read(text)))
 
     def blocks(self) -> Iterator[Block]:
         yield from self._introduction()
@@ -170,7 +171,12 @@ class Reference:
         """Those that no operation showed: they are unused, or lie too deep in a long table."""
         named = mapping(self._root.get("components")).get("schemas") or self._root.get("definitions")
         for name, schema in mapping(named).items():
-            if name not in self._schemas.shown and (blocks := list(self._schema(schema))):
+            about = scalar(mapping(schema).get("description"))
+            if name not in self._schemas.shown:
+                blocks = list(self._schema(schema))
+            else:  # A field that refers to it may have had a description of its own.
+                blocks = [] if about in self._written else list(self._prose(about))
+            if blocks:
                 yield from (Heading(2, literal(f"Schema: {scalar(name)}")), *blocks)
 
     def _example(self, value: object) -> Iterator[Block]:
@@ -195,6 +201,7 @@ class Reference:
     def _prose(self, value: object) -> Iterator[Block]:
         """A description is Markdown. Its headings go below the operation's."""
         self._schemas.spend(1, len(scalar(value)))
+        self._written.add(scalar(value))
         for block in self._markdown(scalar(value)):
             yield (
                 Heading(min(max(block.level + 1, 3), 6), block.text) if isinstance(block, Heading) else block
