@@ -27,13 +27,19 @@ def review(kb: str | None, edition: str | None, as_json: bool) -> None:
 
 
 @click.command()
+@click.argument("pages", metavar="[URL]...", nargs=-1)
 @reason_option
 @click.option(
     "--build", metavar="ID", help="The build that `kb review` showed, even if a newer one is waiting."
 )
 @edition_options("the first knowledge base, and all its editions")
-def approve(reason: str, build: str | None, kb: str | None, edition: str | None, as_json: bool) -> None:
-    """Accept what is held: deletions, a review, lost answers, a removed source, or a rollback's hold."""
+def approve(
+    pages: tuple[str, ...], reason: str, build: str | None, kb: str | None, edition: str | None, as_json: bool
+) -> None:
+    """Accept what is held: deletions, a review, lost answers, a removed source, or a rollback's hold.
+
+    With URLs, accept only that those pages now look like an error or are empty.
+    """
     from kb_assets.config import load
     from kb_assets.stages import approving
 
@@ -43,6 +49,9 @@ def approve(reason: str, build: str | None, kb: str | None, edition: str | None,
     for each in [first] if build else project.editions(first.knowledge_base, edition):
         with opened(each) as context:
             try:
+                if pages:
+                    _report(each, approving.approve_pages(context, signature(reason), pages), as_json)
+                    continue
                 _report(each, approving.approve(context, signature(reason), build), as_json)
                 code = code if republish(context) else 1
             except BlockedError as error:

@@ -73,6 +73,8 @@ def _salvage_base(tree: YamlTree, name: str, section: Section) -> list[Edition]:
         if not put_back({"sources": kept["sources"] | {source: own}}):
             unreadable.add(source)
             access = {key: value for key, value in _mapping(own).items() if key in ("groups", "editions")}
+            if isinstance(groups := access.get("groups"), str):  # Several, written without brackets.
+                access["groups"] = groups.split(",")
             put_back({"sources": kept["sources"] | {source: _PLACEHOLDER | access}})
     for publisher, own in _mapping(section.get("publishers")).items():
         put_back({"publishers": kept.get("publishers", {}) | {publisher: own}})

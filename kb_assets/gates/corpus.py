@@ -49,7 +49,8 @@ def deletions_bounded(
     if not notices:
         return verdict
     return replace(
-        verdict, message=f"{verdict.message} {notices:,} of them now hold a notice in place of their text."
+        verdict,
+        message=f"{verdict.message} {notices:,} of them now hold a notice, or only a part of their text.",
     )
 
 

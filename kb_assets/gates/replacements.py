@@ -17,10 +17,16 @@ _ERROR = re.compile(
     r"|maintenance (?:mode|in progress)|be (?:right back|back (?:soon|shortly|online))|try again (?:later|in a)"
     r"|something (?:has )?(?:went|gone) wrong|an? (?:\w+ )?error (?:has )?occurred|technical difficulties"
     r"|(?:internal )?server error|bad gateway|gateway time ?out|too many requests|database connection"
-    r"|checking your browser|verify (?:that )?you are (?:a )?human|access denied"
+    r"|checking your browser|verify (?:that )?you are (?:a )?human"
     r"|wartungsarbeiten|nicht (?:verfügbar|erreichbar)|indisponible|en maintenance|no (?:está )?disponible"
     r"|en mantenimiento|non (?:è )?disponibile|in manutenzione|indisponível|em manutenção|недоступ"
     r"|メ ン テ ナ ン ス 中|维 护 中"
+)
+_REFUSAL = re.compile(
+    r"access (?:is )?(?:denied|restricted)|(?:not have|no|lack) (?:\w+ )?(?:permission|access)|forbidden"
+    r"|not (?:authori[sz]ed|permitted) to|unauthori[sz]ed|(?:must|need to|please) (?:be )?(?:sign|log)\w* ?in"
+    r"|(?:sign|log) ?in (?:is )?(?:required|to (?:continue|view|see|read))"
+    r"|zugriff verweigert|accès refusé|acceso denegado"
 )
 _LONGEST_ERROR = 150
 _LONGEST_NOTICE = 2000
@@ -32,46 +38,66 @@ Run = tuple[str, ...]
 
 
 class Edit(NamedTuple):
-    """The words of a document before and after. The new ones lack a title that has stayed the same."""
+    """The words of a document before and after, without a title that has stayed the same."""
 
     old: list[str]
     new: list[str]
-    kept: float
-    """The share of its distinct words that it still has."""
     names: set[str]
     """The words of its old title and of its address, since a notice may name the page that was asked for."""
+    kept: float
+    """The share of its distinct words that it still has. All numbers count as one word."""
+    is_halved: bool
+    """It has less than half of its length left."""
 
     @classmethod
     def between(cls, old: Document, new: Document, url: str) -> "Edit":
         title = int(to_text(old.blocks[:1]) == to_text(new.blocks[:1]))
-        before, after = (words_of(to_text(document.blocks[title:])) for document in (old, new))
+        before, after = (_masked(words_of(to_text(document.blocks[title:]))) for document in (old, new))
         kept = len(set(before) & set(after)) / len(set(before)) if before else 1.0
         names = set(words_of(f"{old.title} {url.rstrip('/').rpartition('/')[2]}"))
-        return cls(_masked(before), _masked(after), kept, names)
+        return cls(
+            before[:_LONGEST_NOTICE], after[:_LONGEST_NOTICE], names, kept, 2 * len(after) < len(before)
+        )
 
     @property
     def is_error(self) -> bool:
         """Whether most of its words gave way to a short message that says the site is in trouble."""
+        return self._now_says(_ERROR) and not self.is_refusal
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether most of its words gave way to a short message that says the page is not for us."""
+        return self._now_says(_REFUSAL)
+
+    def _now_says(self, message: re.Pattern[str]) -> bool:
         if self.kept >= 0.5 or len(self.new) > _LONGEST_ERROR:
             return False
-        return _ERROR.search(" ".join(self.new)) is not None
+        # A page that was about such things before has only been edited, unless little of it is left.
+        if message.search(" ".join(self.old)) and not self.is_halved:
+            return False
+        return message.search(" ".join(self.new)) is not None
 
 
-def converged(ids: Collection[str], edit_of: Callable[[str], Edit]) -> set[str]:
-    """Return those of these edited documents that have lost their own text, and now all say much the same.
+def emptied(ids: Collection[str], edit_of: Callable[[str], Edit]) -> set[str]:
+    """Return those of these edited documents that have lost most of their text, and got none of their own for it.
 
-    Documents from one template said much the same before, so they count only if most of their words went.
+    Either they now all say much the same, or only a part of each is left. Documents from one template said much
+    the same before, so they count only if most of their words went.
     """
     sample = [edit_of(id) for id in heapq.nsmallest(_SAMPLE, ids, key=digest)]
     shared_before = _shared_runs([edit.old for edit in sample])
     shared_after = _shared_runs([edit.new for edit in sample])
     found = set()
-    for id in ids if shared_after else ():
+    for id in ids:
         edit = edit_of(id)
-        own = _own_words(edit.new, shared_after, edit.names)
-        if own > max(2, len(edit.new) // 5) or shared_after.isdisjoint(_runs(edit.new)):
-            continue
-        if edit.kept < 0.5 or _own_words(edit.old, shared_before, edit.names) >= 4 * (own + 1):
+        few = max(2, len(edit.new) // 5)
+        own = _own_words(edit.new, [shared_after], edit.names)
+        is_notice = own <= few and not shared_after.isdisjoint(_runs(edit.new))
+        had_more = edit.kept < 0.5 or _own_words(edit.old, [shared_before], edit.names) >= 4 * (own + 1)
+        is_stump = (
+            edit.is_halved and _own_words(edit.new, [shared_after, set(_runs(edit.old))], edit.names) <= few
+        )
+        if is_stump or (is_notice and had_more):
             found.add(id)
     return found
 
@@ -79,7 +105,7 @@ def converged(ids: Collection[str], edit_of: Callable[[str], Edit]) -> set[str]:
 def _masked(words: list[str]) -> list[str]:
     """With one mark for each run of numbers and ids, which differ between the copies of a notice."""
     masked: list[str] = []
-    for word in words[:_LONGEST_NOTICE]:
+    for word in words:
         is_id = not word.isalpha() or re.fullmatch(r"[a-f]{4,}", word)
         if not is_id:
             masked.append(word)
@@ -93,14 +119,12 @@ def _shared_runs(texts: Collection[list[str]]) -> set[Run]:
     return {run for run, count in counts.items() if count >= max(2, len(texts) // 10)}
 
 
-def _own_words(words: list[str], shared: Collection[Run], names: Collection[str]) -> int:
-    """How many words are in no run that other documents have too."""
-    covered = {
-        start + offset
-        for start, run in enumerate(_runs(words))
-        if run in shared
-        for offset in range(len(run))
-    }
+def _own_words(words: list[str], known: list[set[Run]], names: Collection[str]) -> int:
+    """How many words are in none of the known runs."""
+    covered: set[int] = set()
+    for start, run in enumerate(_runs(words)):
+        if any(run in runs for runs in known):
+            covered.update(range(start, start + len(run)))
     own = (word for position, word in enumerate(words) if position not in covered)
     return sum(1 for word in own if word != _ID and word not in names)
 

@@ -27,6 +27,7 @@ from kb_assets.ledger.results import ResultStore
 from kb_assets.ledger.sqlite import Sqlite
 from kb_assets.ledger.sweeping import sweep
 from kb_assets.ledger.withdrawals import AccessStore
+from kb_assets.model.builds import Build
 from kb_assets.model.errors import StoreError
 from kb_assets.model.operations import ApprovedDeletion, Hold, Purge
 from kb_assets.model.overlay import Overlay
@@ -90,6 +91,7 @@ class Ledger:
         self.approved_at = self.notes("approved at", datetime)
         self.newest_groups = self.notes("newest groups", Readers)
         """Each source's `groups`, as the last command to begin read them."""
+        self.overlaps_checked = self.notes("overlaps checked", str)
         self.unconfirmed = self.notes("unconfirmed", Verdict)
         """For each source, the warning about what is withdrawn because it was not confirmed."""
         self.events = self.notes("events", str)
@@ -133,6 +135,9 @@ class Ledger:
 
     def chain(self, source: str, edition: str | None = None) -> ChainStore:
         return ChainStore(self._database, edition or self._edition, source)
+
+    def builds_of(self, edition: str) -> list[Build]:
+        return ReleaseStore(self._database, edition).builds()
 
     def overlay_of(self, edition: str) -> Overlay:
         return AccessStore(self._database, edition).overlay()

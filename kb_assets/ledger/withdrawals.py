@@ -67,10 +67,11 @@ def _limit_stored(
 
     History[Entry](tables.entries, f"{edition}/{source}").rewrite(connection, entry)
     History[Member](tables.members, edition).rewrite(connection, member)
-    # A retained item's corpus entry is made again from its record, which no listing will ever correct.
+    # A retained or failing item's corpus entry is made again from its record, until a listing confirms it.
     listed, row = {"edition": edition, "source": source}, tables.records.c
     records = connection.execute(select(row["item"], row.record).filter_by(**listed))
-    for key, record in [(key, record) for key, record in records if record.retained]:
+    kept = [(key, record) for key, record in records if record.retained or record.item.failed]
+    for key, record in kept:
         readers = record.confirmed_for & limit((record.item.id, record.captured_at))
         changed = update(tables.records).values(record=replace(record, confirmed_for=readers))
         connection.execute(changed.filter_by(**listed, item=key))
@@ -98,17 +99,16 @@ class AccessStore:
         with self._database.writing() as connection:
             write_bounds(connection, self._edition, source, bounds)
 
-    def narrow_groups(self, source: str, groups: Readers) -> bool:
-        """Bound a whole source by these groups too, and return whether that takes any reader away."""
+    def narrow_groups(self, source: str, groups: Readers) -> None:
+        """Bound a whole source by these groups, on top of whatever bounds it already."""
         row = {"edition": self._edition, "source": source, "document": WHOLE_SOURCE}
         stored = select(tables.withdrawals.c.readers).filter_by(**row)
         with self._database.reading() as connection:
             if groups.covers(connection.scalar(stored) or PUBLIC):
-                return False
+                return
         with self._database.writing() as connection:
             bound = groups & (connection.scalar(stored) or PUBLIC)
             write_bounds(connection, self._edition, source, {WHOLE_SOURCE: bound})
-        return True
 
     def limit_versions(self, source: str, limits: Mapping[Version, Readers]) -> None:
         """Narrow these stored versions for good. Later versions of the same documents are not bound."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 PURGED = "purged"
 
@@ -40,21 +41,29 @@ class Purge(Struct, frozen=True):
     """Of its captures, and the fingerprints of its content."""
     texts: frozenset[frozenset[str]] = frozenset()
     """For each version, hashes of the passages that no other document served."""
+    files: frozenset[str] = frozenset()
+    """The files behind `urls`, since several folders can be cited under one address."""
+    versions: frozenset[str] = frozenset()
+    """The past versions of other items that were this document, as `version_key` spells them."""
 
     @classmethod
     def union(cls, purges: "Iterable[Purge]") -> "Purge":
-        whole = cls(frozenset(), frozenset(), frozenset())
-        for purge in purges:
-            whole = cls(
-                whole.urls | purge.urls,
-                whole.documents | purge.documents,
-                whole.hashes | purge.hashes,
-                whole.texts | purge.texts,
-            )
-        return whole
+        parts = [astuple(purge) for purge in purges]
+        return cls(
+            *(frozenset().union(*(part[n] for part in parts)) for n in range(len(cls.__struct_fields__)))
+        )
+
+    def names(self, url: str, place: str | None) -> bool:
+        """Whether an item that is cited by this URL, and read from this place, is the purged one."""
+        is_another_file = place is not None and place.startswith("file:") and place not in self.files
+        return url in self.urls and not (self.files and is_another_file)
 
     def documents_of(self, edition: str) -> set[str]:
         return {key.rpartition("/")[2] for key in self.documents if key.rpartition("/")[0] == edition}
+
+
+def version_key(edition: str, document: str, captured_at: datetime) -> str:
+    return f"{edition}/{document}@{captured_at.isoformat()}"
 
 
 class Pulse(Struct, frozen=True):

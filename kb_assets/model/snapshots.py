@@ -163,6 +163,8 @@ class Chain(Struct, frozen=True, omit_defaults=True):
     """The settings that the cursor belongs to."""
     selected_with: str = ""
     """The settings that chose the items of the last listing."""
+    selected_at: datetime | None = None
+    """When they were first used."""
     access_expires: timedelta | None = None
     """As of the last listing, for when the source has left kb.yaml. None if it has no permissions."""
     listed: bool = False

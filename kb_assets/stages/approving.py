@@ -1,5 +1,6 @@
 """`kb approve`: a person accepts what the gates hold."""
 
+from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from kb_assets.model.operations import ApprovedDeletion, Signature
 from kb_assets.model.receipts import Receipt
 from kb_assets.model.verdicts import APPROVABLE, Gate, Verdict
 from kb_assets.stages.context import Context
+from kb_assets.stages.locating import locate
 from kb_assets.stages.narrowing import enforce
 from kb_assets.stages.promotion import promote
 from kb_assets.stages.removals import approved_removals, baseline
@@ -65,6 +67,20 @@ def approve(context: Context, signature: Signature, build_id: str | None = None)
                 f"Approval cannot open {', '.join(beyond)}. `kb status` shows what resolves it."
             )
         return context.conclude("approve", None, lambda: _accept(context, signature, held, live))
+
+
+def approve_pages(context: Context, signature: Signature, targets: Collection[str]) -> Receipt:
+    """Accept what these pages have become, although it looks like an error or like nothing."""
+    urls = []
+    for target in targets:
+        for _, source, item in locate([context], target):
+            if baseline(context.ledger, source):
+                _allow_deletion(context, source, frozenset([item.id]))
+                urls.append(item.url)
+    if not urls:
+        return Receipt("approve", note="No source lists that.", routine=True)
+    note = f"The next `kb refresh` takes these as they are: {', '.join(urls)}."
+    return context.conclude("approve", None, lambda: Receipt("approve", note=note, signature=signature))
 
 
 def _chosen(context: Context, build_id: str | None, live: Release | None) -> Build | None:

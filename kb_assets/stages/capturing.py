@@ -65,7 +65,7 @@ class Capturer:
             self._refuse_purged(item)
             if item.skipped:
                 return Record(item)
-            if is_own_address(item.url):
+            if is_own_address(item.url) and any(each.publishers for each in self.context.edition.siblings):
                 raise Skip(OWN_OUTPUT)
             if self.config.restricted == "skip" and allowed not in (PUBLIC, NOBODY):
                 raise Skip("restricted, and the audience is external")
@@ -122,7 +122,8 @@ class Capturer:
             return
         document = f"{self.context.edition}/{document_id(self.config.name, item.id)}"
         is_copy = capture and hashlib.sha256(capture.data).hexdigest() in self.purged.hashes
-        if is_copy or item.url in self.purged.urls or document in self.purged.documents:
+        is_named = self.purged.names(item.url, self.config.settings.place_of(item))
+        if is_copy or is_named or document in self.purged.documents:
             raise Skip(PURGED)
 
     def _is_captured(self, item: Item, old: Record) -> bool:

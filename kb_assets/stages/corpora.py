@@ -7,7 +7,7 @@ from functools import cached_property
 from kb_assets.config import Edition
 from kb_assets.ledger import Ledger
 from kb_assets.model.readers import NOBODY, Readers
-from kb_assets.model.snapshots import Entry, Record
+from kb_assets.model.snapshots import Entry, Record, Snapshot
 
 
 class Corpus:
@@ -21,7 +21,7 @@ class Corpus:
         """None once the source has left kb.yaml."""
         self.store = ledger.chain(source, str(edition))
         self.chain = self.store.chain
-        self._candidate = candidate
+        self._ledger, self._candidate = ledger, candidate
         self.is_cleaned = candidate is not None or self.chain.judged
         """Whether `documents` follows the last listing."""
 
@@ -31,8 +31,9 @@ class Corpus:
         return {id: record for id, record in self._records.items() if record.capture and not record.retained}
 
     @cached_property
-    def retained(self) -> set[str]:
-        return {id for id, record in self._records.items() if record.retained}
+    def failing(self) -> set[str]:
+        """The items whose content the last listing could not confirm."""
+        return {id for id, record in self.records.items() if record.item.failed}
 
     @cached_property
     def _records(self) -> dict[str, Record]:
@@ -41,14 +42,21 @@ class Corpus:
     @cached_property
     def documents(self) -> Mapping[str, Entry]:
         """The cleaned form of its items as last listed, whether or not they have passed the gates."""
-        if self._candidate is not None:
-            return {id: entry for id, entry in self._candidate.items() if id not in self.retained}
-        entries = self.store.entries(self.chain.held or self.chain.cleaned)
+        entries = self._candidate
+        if entries is None:
+            entries = self.store.entries(self.chain.held or self.chain.cleaned)
         return {
             id: entry
             for id, entry in entries.items()
-            if id in self.records and (self.is_cleaned or self.records[id].capture == entry.capture)
+            if id in self.records and self.records[id].capture == entry.capture
         }
+
+    @cached_property
+    def snapshots(self) -> list[Snapshot]:
+        """One for each version of the corpus that a build or the chain still has."""
+        built = (build.snapshots.get(self.source) for build in self._ledger.builds_of(str(self.edition)))
+        found = (self.chain.held, self.chain.cleaned, self.chain.accepted, *built)
+        return list({snapshot.corpus: snapshot for snapshot in found if snapshot}.values())
 
     @cached_property
     def versions(self) -> list[Entry]:

@@ -24,12 +24,12 @@ from kb_assets.stages import previews, tasks
 from kb_assets.stages.computing import Key, compute, divide, known_failures
 from kb_assets.stages.context import Context
 from kb_assets.stages.converting import AWAITS_OCR, convert, convert_unpaid
-from kb_assets.stages.moves import follow_changes
+from kb_assets.stages.moves import follow_changes, follow_held_deletions
 from kb_assets.stages.overlaps import refuse_overlaps
 from kb_assets.stages.purged_text import without_purged
 from kb_assets.stages.purging import note_copy
 from kb_assets.stages.recipes import for_cleaning
-from kb_assets.stages.removals import find_removals
+from kb_assets.stages.removals import Removals, find_removals
 from kb_assets.stages.scoping import narrow
 from kb_assets.stages.sharded import Done, ShardedStage
 from kb_assets.stages.templates import settle_template
@@ -129,16 +129,25 @@ class CorpusStage(ShardedStage[Shard]):
         failed = {id: cause for id, cause in failed.items() if id not in skipped}
         as_listed = not self._from_accepted(store)
         if as_listed:  # Before the gates, which hold nothing that is withdrawn.
-            _withdraw_own_output(self.context, store, self.source.name, skipped)
+            ours = {id for id, reason in skipped.items() if reason == OWN_OUTPUT}  # It may quote anything.
+            _withdraw_items(self.context, store, self.source.name, ours)
             follow_changes(self.context, self.source.name, entries)
-        removals = find_removals(self.context, self.source.name, entries, skipped)
-        deletions = deletions_bounded(
-            removals.items, len(removals.notices), removals.total, self.source.gates
-        )
-        for id, cause in () if deletions.blocks else removals.errors.items():
-            if last := _entry(records[id], None, accepted.get(id)):
-                entries[id], failed[id] = last, f"{cause}; if that is intended, exclude it"
-                skipped.pop(id, None)
+        removals, deletions = self._removals(entries, skipped)
+        if (
+            deletions.blocks
+            and as_listed
+            and follow_held_deletions(self.context, self.source.name, entries, removals.items)
+        ):
+            removals, deletions = self._removals(entries, skipped)
+        if not deletions.blocks:
+            _withdraw_items(self.context, store, self.source.name, removals.refusals)
+            for id, cause in removals.errors.items():
+                if last := _entry(records[id], None, accepted.get(id)):
+                    entries[id], failed[id] = (
+                        last,
+                        f"{cause}; if that is intended, run `kb approve` with its URL",
+                    )
+                    skipped.pop(id, None)
         changes = Changes.between(_compared(accepted), _compared(entries), skipped=skipped, failed=failed)
         snapshot = self._snapshot(store, len(records) - len(skipped), entries.values(), decided)
         receipt = Receipt(
@@ -163,6 +172,12 @@ class CorpusStage(ShardedStage[Shard]):
         elif as_listed:
             store.hold_corpus(entries, snapshot)
         return receipt
+
+    def _removals(self, entries: Mapping[str, Entry], skipped: Mapping[str, str]) -> tuple[Removals, Verdict]:
+        removals = find_removals(self.context, self.source.name, entries, skipped)
+        return removals, deletions_bounded(
+            removals.items, len(removals.notices), removals.total, self.source.gates
+        )
 
     def _judge(
         self, deletions: Verdict, entries: Mapping[str, Entry], changes: Changes, snapshot: Snapshot
@@ -252,15 +267,12 @@ def _entry(record: Record, cleaned: Cleaned | None, last: Entry | None) -> Entry
     return Entry(item, record.capture, record.captured_at, cleaned)
 
 
-def _withdraw_own_output(
-    context: Context, store: ChainStore, source: str, skipped: Mapping[str, str]
-) -> None:
-    """What we wrote may quote restricted documents, so a copy that was indexed leaves every release."""
-    if ours := {id for id, reason in skipped.items() if reason == OWN_OUTPUT}:
-        stored = (entry for entry in store.entries_ever() if entry.item.readers != NOBODY)
-        withdraw_versions(
-            context, source, {entry.version: NOBODY for entry in stored if entry.item.id in ours}
-        )
+def _withdraw_items(context: Context, store: ChainStore, source: str, items: Collection[str]) -> None:
+    """Take all that is stored of these items out of every release."""
+    stored = (entry for entry in store.entries_ever() if entry.item.id in items) if items else ()
+    withdraw_versions(
+        context, source, {entry.version: NOBODY for entry in stored if entry.item.readers != NOBODY}
+    )
 
 
 def _note(as_listed: bool, cut: Collection[str]) -> str:

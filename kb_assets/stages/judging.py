@@ -15,6 +15,7 @@ from kb_assets.model.verdicts import Gate, Verdict
 from kb_assets.stages.asking import examine
 from kb_assets.stages.context import Context
 from kb_assets.stages.members import Selection
+from kb_assets.stages.slots import servable
 
 _PROBES = 10
 
@@ -46,7 +47,7 @@ def _sources_lost(context: Context, members: Mapping[str, Member], live: Release
     return sorted(
         {
             member.source
-            for member in context.ledger.releases.members(live.build).values()
+            for member in servable(context, live.build).values()
             if member.source in left and member.chunk_set not in contents and member.url not in addresses
         }
     )

@@ -144,7 +144,7 @@ class _Listing:
             error, self._end = cause, None
         finally:
             # What was learned stays, narrowed access above all.
-            self._flush(listed=False, judged=False, selected_with=self._config.selection)
+            self._flush(listed=False, judged=False, **self._selection())
         changes = self._changes()
         if self._end:
             self._complete(self._end, changes, time.monotonic() - started)
@@ -153,6 +153,11 @@ class _Listing:
         else:
             after_failed_listing(self._context, self._config.name, error)
         return self._receipt(changes, error)
+
+    def _selection(self) -> dict[str, Any]:
+        if self._store.chain.selected_with == self._config.selection:
+            return {}
+        return {"selected_with": self._config.selection, "selected_at": datetime.now(UTC)}
 
     def _stored(self, id: str) -> Capture | None:
         ref = self._before[id].capture

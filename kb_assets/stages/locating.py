@@ -21,7 +21,7 @@ def locate(contexts: Collection[Context], target: str) -> list[Located]:
     """By the surest reading that finds any: its URL or file, its URL but for a fragment, its id. Never by a part."""
     urls = {spelling(target)}
     if "://" not in target:
-        file = Path(os.path.expanduser(target)).resolve()  # noqa: PTH111 (`~$a.docx` is a name)
+        file = file_of(target)
         cited = (
             source.settings.url_of(file) for each in contexts for source in each.edition.sources.values()
         )
@@ -42,6 +42,10 @@ def locate_by_ending(context: Context, ending: str) -> list[Located]:
     """Return the items whose address ends so, as a question's `expect` finds them. Too loose for a purge."""
     question = Question("", (ending,))
     return [each for each in _known(context) if question.is_answered_by(each.item.url)]
+
+
+def file_of(target: str) -> Path:
+    return Path(os.path.expanduser(target)).resolve()  # noqa: PTH111 (`~$a.docx` is a name)
 
 
 def spelling(url: str) -> str:

@@ -20,6 +20,8 @@ from kb_assets.stages.siblings import withdrawing_from
 from kb_assets.stages.withdrawals import withdraw_versions
 from kb_assets.support.passages import SENTENCE, is_most_of, passages_of, size_of
 
+_FEW = 2
+
 
 @dataclass(frozen=True)
 class _Holder:
@@ -51,31 +53,71 @@ def follow_changes(context: Context, source: str, candidate: Mapping[str, Entry]
         return
     own = Corpus(context.ledger, context.edition, source, candidate)
     before = own.store.entries(own.chain.cleaned)
-    if before == candidate and not own.retained:
+    if before == own.documents and not own.failing:
         return
-    corpora = [own if _is_same(each, own) else each for each in all_corpora(context.ledger, context.edition)]
-    arrived = [
-        _Holder(own, id, old if old and old.item.readers == entry.item.readers else None)
-        for id, entry in candidate.items()
-        if (old := before.get(id)) != entry and id in own.records and own.readers_of(id) != PUBLIC
+    corpora = _corpora_with(context, own)
+    _follow_arrivals(context, own, before, corpora)
+    _follow_departures(context, own, before, corpora)
+
+
+def _follow_arrivals(
+    context: Context, own: Corpus, before: Mapping[str, Entry], corpora: list[Corpus]
+) -> None:
+    """Look for the text of this source's new and changed restricted documents in what has left any source."""
+    holders = []
+    for id, entry in own.documents.items():
+        old = before.get(id)
+        if old != entry and own.readers_of(id) != PUBLIC:
+            has_same_readers = old is not None and old.item.readers == entry.item.readers
+            holders.append(_Holder(own, id, old if has_same_readers else None))
+    if holders:
+        for corpus in corpora:
+            _withdraw_moved(context, corpus, corpus.versions, holders, corpora, in_part=True)
+
+
+def _follow_departures(
+    context: Context, own: Corpus, before: Mapping[str, Entry], corpora: list[Corpus]
+) -> None:
+    """Look for the text that has left this source in what is new in the restricted ones."""
+    departed = {id for id, entry in before.items() if own.documents.get(id) != entry or id in own.failing}
+    if not departed:
+        return
+    since = own.chain.cleaned_at or max(entry.captured_at for entry in before.values())
+    if holders := [holder for each in corpora if each is not own for holder in _new_in(each, since)]:
+        versions = [entry for entry in own.versions if entry.item.id in departed]
+        _withdraw_moved(context, own, versions, holders, corpora, in_part=True)
+
+
+def follow_held_deletions(
+    context: Context, source: str, candidate: Mapping[str, Entry], held: Collection[str]
+) -> bool:
+    """Before a gate keeps deleted documents live, withdraw those that were copied to narrower readers meanwhile.
+
+    Returns whether there were any.
+    """
+    if context.is_rehearsal or not _has_several_audiences(context.edition):
+        return False
+    own = Corpus(context.ledger, context.edition, source, candidate)
+    deleted = set(held) - own.records.keys()
+    versions = [entry for entry in own.versions if entry.item.id in deleted]
+    first = min((entry.captured_at for entry in versions), default=None)
+    served = [
+        each.promoted_at for each in context.ledger.releases.releases() if first and each.promoted_at > first
     ]
-    for corpus in corpora if arrived else ():
-        _withdraw_moved(context, corpus, corpus.versions, arrived, corpora, in_part=True)
-    if departed := [entry for id, entry in before.items() if own.documents.get(id) != entry]:
-        since = own.chain.cleaned_at or max(entry.captured_at for entry in before.values())
-        holders = [holder for each in corpora if each is not own for holder in _new_in(each, since)]
-        ids = {entry.item.id for entry in departed}
-        versions = [entry for entry in own.versions if entry.item.id in ids]
-        _withdraw_moved(context, own, versions if holders else [], holders, corpora, in_part=True)
+    if not served:
+        return False
+    corpora = _corpora_with(context, own)
+    holders = (holder for each in corpora if each is not own for holder in _new_in(each, min(served)))
+    return _withdraw_moved(context, own, versions, holders, corpora, in_part=False)
 
 
 def follow_narrowed_groups(context: Context, settings: Edition, source: str) -> None:
     """Follow the content that moved into a source while that was still as open as the one that it left."""
     corpora = all_corpora(context.ledger, settings)
     narrowed = Corpus(context.ledger, settings, source)
-    for corpus in corpora if narrowed.records else ():
-        if not _is_same(corpus, narrowed):
-            holders = (_Holder(narrowed, id) for id in narrowed.records)
+    holders = [_Holder(narrowed, id) for id in narrowed.records]
+    for corpus in corpora:
+        if holders and not _is_same(corpus, narrowed):
             _withdraw_moved(context, corpus, corpus.versions, holders, corpora, in_part=True)
 
 
@@ -97,35 +139,58 @@ def _withdraw_moved(
     corpora: Collection[Corpus],
     *,
     in_part: bool,
-) -> None:
-    """Withdraw those of these versions whose text is now in one of the holders, and closed to their readers."""
+) -> bool:
+    """Withdraw those of these versions whose text is now in one of the holders, and closed to their readers.
+
+    Most of a version's own text has to be there or, with `in_part`, as much as one sentence. Returns whether
+    any was withdrawn.
+    """
     ledger = context.ledger
-    formers = list(_formers(ledger, wide, versions))
+    formers = list(_formers(ledger, wide, versions, wide.failing if in_part else ()))
     if not formers:
-        return
+        return False
     moved = _find_in_holders(ledger, wide, formers, holders)
+    if not moved:
+        return False
     neighbours = [each for each in corpora if str(each.edition) == str(wide.edition)]
     still_open = _still_open(ledger, neighbours, formers, moved)
+    common = _common_passages(formers)
     limits = {}
     for position, passages in moved.items():
-        former = formers[position]
-        closed, own = passages - still_open[position], former.passages - still_open[position]
-        if is_most_of(closed, own) or (in_part and any(size_of([each]) >= SENTENCE for each in closed)):
-            limits[former.entry.version] = NOBODY
+        left = formers[position].passages - still_open[position]
+        own = left - common or left
+        closed = passages & own
+        has_sentence = size_of(passage for passage in closed - common if " " in passage) >= SENTENCE
+        if is_most_of(closed, own) or (in_part and has_sentence):
+            limits[formers[position].entry.version] = NOBODY
     if limits:
         with withdrawing_from(context, wide.edition) as other:
             withdraw_versions(other, wide.source, limits)
+    return bool(limits)
 
 
-def _formers(ledger: Ledger, wide: Corpus, versions: Iterable[Entry]) -> Iterator[_Former]:
+def _common_passages(formers: list[_Former]) -> set[str]:
+    """The passages that several of these documents share, such as a footer. They show no one document's move."""
+    items, contents = defaultdict(set), defaultdict(set)
+    for former in formers:
+        for passage in former.passages:
+            items[passage].add(former.entry.item.id)
+            contents[passage].add(former.entry.cleaned.fingerprint)
+    return {passage for passage in items if min(len(items[passage]), len(contents[passage])) > _FEW}
+
+
+def _formers(
+    ledger: Ledger, wide: Corpus, versions: Iterable[Entry], failing: Collection[str]
+) -> Iterator[_Former]:
+    """The `failing` items count as having lost their text, since a page that moves may leave an error behind."""
     overlay = ledger.overlay_of(str(wide.edition))
     for entry in versions:
         id = entry.item.id
         readers = (entry.item.readers or NOBODY) & overlay.bound(wide.source, document_id(wide.source, id))
-        record = wide.records.get(id)
+        record = None if id in failing else wide.records.get(id)
         if readers == NOBODY or (record and record.capture == entry.capture):
             continue
-        now = wide.documents.get(id)
+        now = wide.documents.get(id) if record else None
         if now and now.cleaned.fingerprint == entry.cleaned.fingerprint:
             continue
         if record and not now and not wide.is_cleaned:
@@ -176,8 +241,8 @@ def _still_open(
         for passage in formers[position].passages:
             by_passage[passage].append(position)
     found: defaultdict[int, set[str]] = defaultdict(set)
-    for corpus in corpora if moved else ():
-        for id in corpus.records:
+    for corpus in corpora:
+        for id in corpus.records.keys() - corpus.failing:
             readers = corpus.readers_of(id)
             for passage in _arrivals(ledger, _Holder(corpus, id), by_capture):
                 for position in by_passage.get(passage, ()):
@@ -211,6 +276,10 @@ def _has_several_audiences(edition: Edition) -> bool:
 
 def _may_be_restricted(source: SourceConfig) -> bool:
     return source.settings.has_permissions or source.settings.readers != PUBLIC
+
+
+def _corpora_with(context: Context, own: Corpus) -> list[Corpus]:
+    return [own if _is_same(each, own) else each for each in all_corpora(context.ledger, context.edition)]
 
 
 def _is_same(one: Corpus, other: Corpus) -> bool:

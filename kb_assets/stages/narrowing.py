@@ -8,6 +8,7 @@ from kb_assets.config import Edition
 from kb_assets.config.salvage import salvage
 from kb_assets.model.errors import StoreError
 from kb_assets.model.overlay import WHOLE_SOURCE
+from kb_assets.model.readers import PUBLIC, Readers
 from kb_assets.model.reporting import Reporter
 from kb_assets.stages.context import Context
 from kb_assets.stages.moves import follow_narrowed_groups
@@ -76,14 +77,19 @@ def _narrow(context: Context, newest: Edition) -> None:
     groups = {name: source.settings.readers for name, source in newest.sources.items()}
     if groups.items() - context.ledger.newest_groups.all().items():
         context.ledger.newest_groups.update(groups)
-    narrowed = _narrow_groups(context, newest)
+    _narrow_groups(context, newest)
     withdraw_singled_out(context, newest)
     withdraw_pending(context)
-    for source in narrowed:
-        follow_narrowed_groups(context, newest, source)
+    followed = context.ledger.notes("followed groups", Readers)
+    known = followed.all()
+    for source, readers in groups.items():
+        before = known.get(source, PUBLIC)
+        if not readers.covers(before):
+            follow_narrowed_groups(context, newest, source)
+        if readers != before:
+            followed.put(readers, source)
 
 
-def _narrow_groups(context: Context, settings: Edition) -> list[str]:
-    """Bound each source by its `groups`, and return those that have lost readers."""
-    narrow = context.ledger.access.narrow_groups
-    return [name for name, source in settings.sources.items() if narrow(name, source.settings.readers)]
+def _narrow_groups(context: Context, settings: Edition) -> None:
+    for name, source in settings.sources.items():
+        context.ledger.access.narrow_groups(name, source.settings.readers)

@@ -1,14 +1,17 @@
 """A source may not list what a more restricted source singles out, in any knowledge base of the project."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from kb_assets.config import Edition, SourceConfig
+from kb_assets.config.salvage import UnreadableSettings
 from kb_assets.ledger import Ledger
 from kb_assets.model.errors import OverlapError
+from kb_assets.model.hashing import digest
 from kb_assets.model.readers import NOBODY, Readers
-from kb_assets.model.snapshots import Entry, Record
+from kb_assets.model.snapshots import Chain, Entry, Record
 from kb_assets.stages.context import Context
 from kb_assets.stages.siblings import withdrawing_from
 from kb_assets.stages.withdrawals import withdraw_versions
@@ -26,13 +29,20 @@ class _Source:
     config: SourceConfig | None
 
     @cached_property
+    def chain(self) -> Chain:
+        return self.ledger.chain(self.name, self.edition).chain
+
+    @cached_property
     def records(self) -> list[Record]:
         records = self.ledger.chain(self.name, self.edition).records().values()
         return [record for record in records if record.capture and not record.retained]
 
     @cached_property
-    def _listed(self) -> dict[tuple[str, str], Record]:
-        return {_identity(record): record for record in self.records}
+    def by_url(self) -> Mapping[str, list[Record]]:
+        found = defaultdict(list)
+        for record in self.records:
+            found[record.item.url].append(record)
+        return dict(found)
 
     def place_of(self, known: Record | Entry) -> str | None:
         return self.config.settings.place_of(known.item) if self.config else known.item.url
@@ -42,8 +52,15 @@ class _Source:
             return False
         return self.config.settings.takes(place) if place else None
 
-    def has_listed(self, known: Record | Entry) -> bool:
-        return _identity(known) in self._listed
+    def listed_as(self, known: Record | Entry, place: str | None) -> Record | None:
+        """Its own record of another source's item: one that was read from the same place, or has the same bytes.
+
+        A URL alone would not do, since rows of different tables can cite one page.
+        """
+        for record in self.by_url.get(known.item.url, ()):
+            if record.capture == known.capture or (place and place == self.place_of(record)):
+                return record
+        return None
 
     def readers_of(self, known: Record | Entry, place: str | None) -> Readers | None:
         """Who may read another source's item through this one, or None if this one does not have it."""
@@ -51,7 +68,7 @@ class _Source:
         groups, takes = self.config.settings.readers, self.takes(place)
         if takes is not None:
             return groups if takes else None
-        record = self._listed.get(_identity(known))
+        record = self.listed_as(known, place)
         return groups & (record.item.readers or NOBODY) if record else None
 
     def has_given_up(self, known: Record | Entry) -> bool:
@@ -61,12 +78,7 @@ class _Source:
         if self.takes(self.place_of(known)) is not False:
             return False
         # A site's redirects can lead a crawl beyond what its settings say.
-        return not (self.has_listed(known) and self._was_listed_with_these_settings)
-
-    @cached_property
-    def _was_listed_with_these_settings(self) -> bool:
-        assert self.config
-        return self.ledger.chain(self.name, self.edition).chain.selected_with == self.config.selection
+        return not (known.item.url in self.by_url and self.chain.selected_with == self.config.selection)
 
 
 def refuse_overlaps(context: Context, source: str) -> None:
@@ -75,6 +87,7 @@ def refuse_overlaps(context: Context, source: str) -> None:
     wide = _Source(context.ledger, str(edition), source, edition.sources[source])
     for narrow in _more_restricted(context.ledger, edition, wide):
         if shared := _singled_out(wide, narrow):
+            _withdraw_claimed(context, edition, wide, [narrow])
             ids = sorted(record.item.id for record in shared)
             more = f" and {len(ids) - _NAMED:,} more" if len(ids) > _NAMED else ""
             where = "" if narrow.edition == wide.edition else f" in {narrow.edition}"
@@ -93,27 +106,53 @@ def withdraw_singled_out(
     With `involving`, an edition and a source, only that one is compared with the others.
     """
     ledger = context.ledger
-    for name in ledger.sources():
-        wide = _Source(ledger, str(context.edition), name, settings.sources.get(name))
+    sources = [
+        _Source(ledger, str(context.edition), name, settings.sources.get(name)) for name in ledger.sources()
+    ]
+    for wide in sources:
         narrows = [
             narrow
             for narrow in _more_restricted(ledger, settings, wide)
             if involving in (None, (wide.edition, wide.name), (narrow.edition, narrow.name))
         ]
-        if narrows:
-            entries = ledger.chain(name).entries_ever()
-            for narrow in narrows:
-                limits = {
-                    entry.version: limit
-                    for entry, limit in _limits(wide, narrow, entries, _taken_elsewhere(settings, wide))
-                    if not limit.covers(entry.item.readers or NOBODY)
-                }
-                withdraw_versions(context, name, limits)
+        if narrows and involving:
+            _withdraw_claimed(context, settings, wide, narrows)
+        elif narrows and ledger.overlaps_checked.get(wide.name) != (state := _state(settings, wide, narrows)):
+            _withdraw_claimed(context, settings, wide, narrows)
+            if not context.is_rehearsal:
+                ledger.overlaps_checked.put(state, wide.name)
+
+
+def _state(settings: Edition, wide: _Source, narrows: list[_Source]) -> str:
+    """A digest of all that a comparison depends on, so that a run with no change reads no document."""
+    declared = [
+        (str(edition), name, source.selection, source.settings.readers)
+        for edition in settings.siblings
+        for name, source in edition.sources.items()
+    ]
+    chains = [source.chain for source in (wide, *narrows)]
+    stored = [
+        (each.selected_with, each.changed_at, each.held, each.cleaned, each.accepted) for each in chains
+    ]
+    return digest(declared, stored)
+
+
+def _withdraw_claimed(context: Context, settings: Edition, wide: _Source, narrows: list[_Source]) -> None:
+    entries = context.ledger.chain(wide.name).entries_ever()
+    for narrow in narrows:
+        limits = {
+            entry.version: limit
+            for entry, limit in _limits(wide, narrow, entries, _taken_elsewhere(settings, wide))
+            if not limit.covers(entry.item.readers or NOBODY)
+        }
+        withdraw_versions(context, wide.name, limits)
 
 
 def withdraw_overlaps_of(context: Context, source: str) -> None:
     """After a listing: it may have shown that a source of any edition overlaps this one."""
-    for edition in () if context.is_rehearsal else context.edition.siblings:
+    if context.is_rehearsal:
+        return
+    for edition in context.edition.siblings:
         with withdrawing_from(context, edition) as other:
             withdraw_singled_out(other, edition, (str(context.edition), source))
 
@@ -134,7 +173,9 @@ def _limits(
             if overlaps:
                 yield entry, NOBODY
         # If both always had the whole of it, this is a deletion like any other, and the gates judge it.
-        elif (claims_part or not narrow.has_listed(entry)) and not taken_elsewhere(wide.place_of(entry)):
+        elif (claims_part or not narrow.listed_as(entry, wide.place_of(entry))) and not taken_elsewhere(
+            wide.place_of(entry)
+        ):
             yield entry, readers if narrow.edition == wide.edition else NOBODY
 
 
@@ -145,9 +186,23 @@ def _singled_out(wide: _Source, narrow: _Source) -> list[Record]:
         return []
     listed = [record for record in wide.records if not wide.has_given_up(record)]
     claims = [(record, narrow.readers_of(record, wide.place_of(record))) for record in listed]
-    if all(readers is not None for _, readers in claims):
+    if not any(readers is None and _is_left_out(wide, narrow, record) for record, readers in claims):
         return []
     return [record for record, readers in claims if readers is not None and _is_wider(wide, record, readers)]
+
+
+def _is_left_out(wide: _Source, narrow: _Source, record: Record) -> bool:
+    """Whether `narrow` surely lacks an item. Two listings from different times also differ by what changed between."""
+    if narrow.takes(wide.place_of(record)) is not None:
+        return True
+    ours, theirs = wide.chain, narrow.chain
+    if record.item.url in narrow.by_url or not (ours.listed_at and theirs.listed_at and record.captured_at):
+        return False
+    is_new = ours.selected_at is not None and ours.selected_at > theirs.listed_at
+    was_there = is_new or record.captured_at <= theirs.listed_at
+    in_this_run = wide.edition == narrow.edition and not ours.judged
+    is_newly_claimed = theirs.selected_at is not None and theirs.selected_at > ours.listed_at
+    return was_there and (ours.listed_at >= theirs.listed_at or in_this_run or is_newly_claimed)
 
 
 def _is_wider(wide: _Source, known: Record | Entry, readers: Readers) -> bool:
@@ -159,9 +214,11 @@ def _is_wider(wide: _Source, known: Record | Entry, readers: Readers) -> bool:
 
 def _more_restricted(ledger: Ledger, settings: Edition, wide: _Source) -> Iterable[_Source]:
     """The project's sources that may keep out someone whom `wide` lets in."""
+    if wide.config and isinstance(wide.config.settings, UnreadableSettings):
+        return
     for edition in settings.siblings:
         for name, config in edition.sources.items():
-            if _may_keep_out(config, wide, ledger):
+            if not isinstance(config.settings, UnreadableSettings) and _may_keep_out(config, wide, ledger):
                 yield _Source(ledger, str(edition), name, config)
 
 
@@ -179,8 +236,3 @@ def _taken_elsewhere(settings: Edition, wide: _Source) -> Callable[[str | None],
     groups = wide.ledger.access.overlay().groups_of(wide.name)
     others = [each.settings for each in settings.sources.values() if each.settings.readers.covers(groups)]
     return lambda place: place is not None and any(other.takes(place) for other in others)
-
-
-def _identity(known: Record | Entry) -> tuple[str, str]:
-    """Two sources list the same item if they cite it alike and got the same bytes."""
-    return known.item.url, known.capture.sha256 if known.capture else ""

@@ -1,9 +1,10 @@
 """Follows a purged document by its text: into its former names, and into pages that repeat it."""
 
 import mmap
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from kb_assets.ledger import Ledger
 from kb_assets.model.blocks import Document
 from kb_assets.model.hashing import digest
-from kb_assets.model.operations import PURGED, Purge
+from kb_assets.model.operations import PURGED, Purge, version_key
 from kb_assets.model.payloads import Payload
 from kb_assets.model.snapshots import Cleaned, Entry, Record, document_id
 from kb_assets.stages import recipes, tasks
@@ -44,33 +45,62 @@ def hashes_of(known: Record | Entry) -> set[str]:
 
 
 def with_earlier_versions(ledger: Ledger, corpora: Sequence[Corpus], record: Purge) -> Purge:
-    """Add the purged documents' passages, and the hashes of every version that was once one of them.
+    """Add the purged documents' own passages, their former names, and every version that was once one of them.
 
-    That is any version which is no longer current and shares most of its text with one of theirs. What another
+    That is a version which is no longer current, and shares most of its own text with one of theirs. What another
     item holds now is left alone, and `find_leftovers` names it.
     """
-    own = [(entry, _passages(ledger, entry)) for entry in _versions_of(corpora, record)]
-    ever = set[str]().union(*(passages for _, passages in own))
-    served, listed, others = set[str](), set[str](), list[Entry]()
+    own = [_passages(ledger, entry) for entry in _versions_of(corpora, record)]
+    ever = set[str]().union(*own)
+    common = set[str]().union(*(_common_passages(ledger, corpus, record, ever) for corpus in corpora))
+    exclusive = [passages - common for passages in own if size_of(passages - common) >= SENTENCE]
+    documents, versions = set(record.documents), set(record.versions)
     for corpus in corpora:
-        current = {id: entry for id, entry in corpus.documents.items() if not _is_purged(corpus, id, record)}
-        for entry in current.values():
-            served |= ever & passages_of(_read(ledger, entry.cleaned.document).blocks)
-            listed |= hashes_of(entry)
-        for id, known in corpus.records.items():
-            listed |= set() if _is_purged(corpus, id, record) else hashes_of(known)
-        kept = {entry.version for entry in current.values()}
-        others += [entry for entry in corpus.versions if entry.version not in kept]
-    hashes = {each for entry, _ in own for each in hashes_of(entry)}
-    for entry in others:
-        passages = _passages(ledger, entry) - served
-        shared = passages & ever
-        holds_one = any(is_most_of(shared & theirs, theirs - served) for _, theirs in own)
-        if size_of(shared) >= SENTENCE and (holds_one or is_most_of(shared, passages)):
-            hashes |= hashes_of(entry)
-    exclusive = (passages - served for _, passages in own)
-    texts = {frozenset(map(_key, passages)) for passages in exclusive if size_of(passages) >= SENTENCE}
-    return replace(record, hashes=record.hashes | (hashes - listed), texts=record.texts | texts)
+        current = {entry.version for entry in corpus.documents.values()}
+        for entry in corpus.versions:
+            if entry.version in current or _is_purged(corpus, entry.item.id, record):
+                continue
+            passages = _passages(ledger, entry) - common
+            if any(_are_alike(passages, theirs) for theirs in exclusive):
+                id = document_id(corpus.source, entry.item.id)
+                if entry.item.id in corpus.records:
+                    versions.add(version_key(str(corpus.edition), id, entry.captured_at))
+                else:
+                    documents.add(f"{corpus.edition}/{id}")
+    texts = record.texts | {frozenset(map(_key, passages)) for passages in exclusive}
+    return replace(record, documents=frozenset(documents), versions=frozenset(versions), texts=texts)
+
+
+def _are_alike(one: set[str], other: set[str]) -> bool:
+    shared = one & other
+    return size_of(shared) >= SENTENCE and (is_most_of(shared, one) or is_most_of(shared, other))
+
+
+def _common_passages(ledger: Ledger, corpus: Corpus, record: Purge, passages: set[str]) -> set[str]:
+    """Those of these passages that are not the purged documents' own, such as a template's.
+
+    Another document of this source serves them now, or had them at the same time as any second one.
+    """
+
+    @cache
+    def held_by(document: str) -> set[str]:
+        return passages & passages_of(_read(ledger, document).blocks)
+
+    common: set[str] = set()
+    for id, entry in corpus.documents.items():
+        if not _is_purged(corpus, id, record):
+            common |= held_by(entry.cleaned.document)
+    for snapshot in corpus.snapshots:
+        holders: Counter[str] = Counter()
+        others: set[str] = set()
+        for entry in {
+            each.cleaned.fingerprint: each for each in corpus.store.entries(snapshot).values()
+        }.values():
+            holders.update(held_by(entry.cleaned.document))
+            if not _is_purged(corpus, entry.item.id, record):
+                others |= held_by(entry.cleaned.document)
+        common |= {passage for passage in others if holders[passage] > 1}
+    return common
 
 
 def without_purged(ledger: Ledger, entries: Mapping[str, Entry], purged: Purge) -> dict[str, Cleaned]:

@@ -1,6 +1,7 @@
 """`kb purge`: removes a document and its copies from everything that is stored, and keeps them out."""
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import closing
 
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from kb_assets.ledger import Ledger
 from kb_assets.model.errors import ConfigError
 from kb_assets.model.items import Item
-from kb_assets.model.operations import PURGED, Purge, Signature
+from kb_assets.model.operations import PURGED, Purge, Signature, version_key
 from kb_assets.model.overlay import PURGES
 from kb_assets.model.readers import NOBODY
 from kb_assets.model.receipts import Changes, Receipt
@@ -17,9 +18,10 @@ from kb_assets.model.snapshots import Entry, Record, document_id
 from kb_assets.stages import atoms
 from kb_assets.stages.context import Context
 from kb_assets.stages.corpora import Corpus, all_corpora
-from kb_assets.stages.locating import locate, spelling
+from kb_assets.stages.locating import Located, file_of, locate, spelling
 from kb_assets.stages.purged_text import hashes_of, with_earlier_versions
 from kb_assets.stages.withdrawals import retract_quotes, withdraw_pending, withdraw_versions
+from kb_assets.support.passages import words_of
 
 
 def purge(
@@ -29,26 +31,10 @@ def purge(
 
     It is looked for `within` some editions, and its copies in all.
     """
-    named = {(context, source, item.id): item.url for context, source, item in locate(within, target)}
-    if not named:
-        raise ConfigError(
-            f"No source lists {target}. Give its whole URL as `kb search` cites it, or its file's path."
-        )
-    if len(urls := sorted(set(map(spelling, named.values())))) > 1:
-        raise ConfigError(
-            f"{target} could mean any of these, so nothing was purged. Name one: {', '.join(urls[:20])}"
-        )
-    hashes = {
-        hash
-        for context, source in {key[:2] for key in named}
-        for known in _present(context, source)
-        if (context, source, known.item.id) in named
-        for hash in hashes_of(known)
-    }
-    documents = frozenset(f"{context.edition}/{document_id(source, id)}" for context, source, id in named)
-    earlier = contexts[0].ledger.purges.get(key := min(named.values()))
+    named = _named(within, target)
+    earlier = contexts[0].ledger.purges.get(key := min(found.item.url for found in named))
     record = Purge.union(
-        filter(None, [earlier, Purge(frozenset(named.values()), documents, frozenset(hashes))])
+        [*filter(None, [earlier]), *(_purge_of(*found, with_content=True) for found in named)]
     )
     record = _withdraw(contexts, key, record)
     # Following its text reads every document, so what is known by name has gone first.
@@ -63,6 +49,43 @@ def purge(
                 ),
             )
     return record
+
+
+def _named(within: Collection[Context], target: str) -> list[Located]:
+    named = locate(within, target)
+    if not named:
+        raise ConfigError(
+            f"No source lists {target}. Give its whole URL as `kb search` cites it, or its file's path."
+        )
+    if len(urls := sorted({spelling(found.item.url) for found in named})) > 1:
+        raise ConfigError(
+            f"{target} could mean any of these, so nothing was purged. Name one: {', '.join(urls[:20])}"
+        )
+    file = "" if "://" in target else file_of(target).as_uri()
+    return [found for found in named if _place(*found) == file] or named
+
+
+def _purge_of(context: Context, source: str, item: Item, *, with_content: bool = False) -> Purge:
+    """A purge of this one item. `with_content` makes its copies a part of it too."""
+    place, known = _place(context, source, item), _contents(context, source)[item.id] if with_content else []
+    return Purge(
+        frozenset([item.url]),
+        frozenset([f"{context.edition}/{document_id(source, item.id)}"]),
+        frozenset(hash for each in known if not _is_blank(context, each) for hash in hashes_of(each)),
+        files=frozenset([place] if place and place.startswith("file:") else []),
+    )
+
+
+def _is_blank(context: Context, known: Record | Entry) -> bool:
+    """Empty files are no copies of each other."""
+    if isinstance(known, Entry) or known.capture is None:
+        return False
+    return not words_of(context.ledger.captures.get(known.capture).data[:1000].decode(errors="replace"))
+
+
+def _place(context: Context, source: str, item: Item) -> str | None:
+    config = context.edition.sources.get(source)
+    return config.settings.place_of(item) if config else None
 
 
 def corpora_of(contexts: Sequence[Context]) -> list[Corpus]:
@@ -84,12 +107,17 @@ def _withdraw(contexts: Sequence[Context], key: str, record: Purge) -> Purge:
             versions = [
                 entry.version
                 for entry in context.ledger.chain(source).entries_ever()
-                if hashes_of(entry) & record.hashes
+                if _has_purged_content(context, source, entry, record)
                 and entry.item.readers != NOBODY
                 and document_id(source, entry.item.id) not in documents
             ]
             withdraw_versions(context, source, dict.fromkeys(versions, NOBODY))
     return record
+
+
+def _has_purged_content(context: Context, source: str, entry: Entry, purged: Purge) -> bool:
+    key = version_key(str(context.edition), document_id(source, entry.item.id), entry.captured_at)
+    return key in purged.versions or bool(hashes_of(entry) & purged.hashes)
 
 
 def lift(contexts: Sequence[Context], target: str, signature: Signature) -> Purge:
@@ -145,7 +173,9 @@ def _erase_from(context: Context, source: str, purged: Purge) -> set[str]:
     store, documents = context.ledger.chain(source), purged.documents_of(str(context.edition))
 
     def is_purged(entry: Entry) -> bool:
-        return document_id(source, entry.item.id) in documents or bool(hashes_of(entry) & purged.hashes)
+        return document_id(source, entry.item.id) in documents or _has_purged_content(
+            context, source, entry, purged
+        )
 
     entries = list(filter(is_purged, store.entries_ever()))
     listed = [
@@ -180,35 +210,46 @@ def out_of_reach(context: Context, declared: Collection[str], urls: Collection[s
     return found
 
 
-def _present(context: Context, source: str) -> list[Record | Entry]:
-    """What an item is now: as listed, as accepted, and as served."""
+def _contents(context: Context, source: str) -> dict[str, list[Record | Entry]]:
+    """What each item is, to tell its copies by: as accepted and served, else as it last was, else as listed.
+
+    What is merely listed comes last, since in an outage every page may hold the same notice.
+    """
     store, live = context.ledger.chain(source), context.ledger.releases.live()
-    snapshots = (
-        store.chain.held,
-        store.chain.cleaned,
-        store.chain.accepted,
-        live.build.snapshots.get(source) if live else None,
-    )
-    return [
-        *store.records().values(),
-        *(entry for each in snapshots for entry in store.entries(each).values()),
-    ]
+    contents: dict[str, list[Record | Entry]] = {id: [record] for id, record in store.records().items()}
+    for entry in sorted(store.entries_ever(), key=lambda entry: entry.captured_at):
+        contents[entry.item.id] = [entry]
+    settled = defaultdict[str, list[Record | Entry]](list)
+    served = live.build.snapshots.get(source) if live else None
+    for snapshot in (store.chain.cleaned, store.chain.accepted, served):
+        for id, entry in store.entries(snapshot).items():
+            settled[id].append(entry)
+    return contents | settled
 
 
 def _with_copies(context: Context, record: Purge) -> Purge:
     """Copies are the items that have its content now, that had it last, or that the index merged with it."""
     live = context.ledger.releases.live()
-    members = context.ledger.releases.members(live.build if live else None).values()
-    urls = record.urls.union(*(member.urls for member in members if record.urls.intersection(member.urls)))
-    documents = set(record.documents)
+    members = context.ledger.releases.members(live.build if live else None)
+    documents = record.documents_of(str(context.edition))
+    merged = {
+        copy
+        for id, member in members.items()
+        if id in documents or record.urls.intersection(url for _, url in member.copies)
+        for copy in ((member.source, member.url), *member.copies)
+    }
+    copies = [record]
     for source in context.ledger.sources():
-        present = _present(context, source)
-        ids = {known.item.id for known in present}
-        former = [entry for entry in context.ledger.chain(source).entries_ever() if entry.item.id not in ids]
-        copies = [k.item for k in (*present, *former) if k.item.url in urls or hashes_of(k) & record.hashes]
-        urls |= {item.url for item in copies}
-        documents |= {f"{context.edition}/{document_id(source, item.id)}" for item in copies}
-    return replace(record, urls=urls, documents=frozenset(documents))
+        for contents in _contents(context, source).values():
+            item = contents[0].item
+            if (
+                document_id(source, item.id) in documents
+                or record.names(item.url, _place(context, source, item))
+                or (source, item.url) in merged
+                or any(hashes_of(known) & record.hashes for known in contents)
+            ):
+                copies.append(_purge_of(context, source, item))
+    return Purge.union(copies)
 
 
 def _log(context: Context, receipt: Receipt) -> None:

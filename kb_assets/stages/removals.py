@@ -12,7 +12,7 @@ from itertools import chain
 
 from kb_assets.cleaning.assemble import EMPTY
 from kb_assets.cleaning.html.verdicts import LINK_LIST
-from kb_assets.gates.replacements import Edit, converged
+from kb_assets.gates.replacements import Edit, emptied
 from kb_assets.ledger import Ledger
 from kb_assets.model.blocks import Document
 from kb_assets.model.captures import LONE_PAGE
@@ -36,6 +36,8 @@ class Removals:
     """Those whose address is still there, and holds a notice."""
     errors: dict[str, str] = field(default_factory=dict)
     """The web pages among them that look like a server's error, each with the cause."""
+    refusals: set[str] = field(default_factory=set)
+    """The web pages among them that now say that we may not read them."""
 
 
 def baseline(ledger: Ledger, source: str) -> Snapshot | None:
@@ -75,7 +77,7 @@ class _Comparison:
         for id, entry in self._served.items():
             copies[entry.cleaned.fingerprint].append(id)
         gone, edited = self._gone_and_edited(copies)
-        notices, errors = self._notices(edited, copies.keys())
+        notices, errors, refusals = self._notices(edited, copies.keys())
         errors |= {id: "has become empty" for id in gone if self._is_emptied_page(id)}
         approved = approved_removals(self._ledger, self._source)
         lost = [id for id in sorted({*gone, *notices}) if id not in approved]
@@ -84,9 +86,8 @@ class _Comparison:
         # Reading every document is worth it only to save a person's time.
         if len(lost) > self._context.edition.sources[self._source].gates.max_removed * len(copies):
             lost = self._without_moved(lost, self._served.values(), self._everything())
-        return Removals(
-            len(copies), lost, notices.intersection(lost), {id: errors[id] for id in lost if id in errors}
-        )
+        errors = {id: errors[id] for id in lost if id in errors}
+        return Removals(len(copies), lost, notices.intersection(lost), errors, refusals)
 
     def _gone_and_edited(self, copies: Mapping[str, list[str]]) -> tuple[list[str], list[str]]:
         """One item for each content that is no longer there as it was, by whether its address is."""
@@ -102,22 +103,25 @@ class _Comparison:
                 gone.append(ids[0])
         return gone, edited
 
-    def _notices(self, edited: list[str], known: Collection[str]) -> tuple[set[str], dict[str, str]]:
-        """The edited items that now hold a notice, and those of them that look like a server's error."""
+    def _notices(
+        self, edited: list[str], known: Collection[str]
+    ) -> tuple[set[str], dict[str, str], set[str]]:
+        """The edited items that now hold a notice; then those that look like an error, and like a refusal."""
 
         @lru_cache(_EDITS_IN_MEMORY)
         def edit_of(id: str) -> Edit:
             old = self._served[id]
             return Edit.between(self._read(old), self._read(self._candidate[id]), old.item.url)
 
-        cut = [id for id in edited if edit_of(id).kept < 1]
+        cut = [id for id in edited if edit_of(id).kept < 1 or edit_of(id).is_halved]
         errors = {
             id: "now shows an error or a notice of maintenance"
             for id in cut
             if self._is_web_page(id) and edit_of(id).is_error
         }
         another_s_text = {id for id in cut if self._candidate[id].cleaned.fingerprint in known}
-        return converged(cut, edit_of) | errors.keys() | another_s_text, errors
+        refusals = {id for id in cut if self._is_web_page(id) and edit_of(id).is_refusal}
+        return emptied(cut, edit_of) | errors.keys() | refusals | another_s_text, errors, refusals
 
     def _without_moved(self, lost: list[str], before: Iterable[Entry], after: Iterable[Entry]) -> list[str]:
         """Leave out the documents whose own passages are mostly still there.

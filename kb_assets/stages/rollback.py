@@ -28,11 +28,17 @@ def roll_back(context: Context, signature: Signature, number: int | None = None)
             context.ledger.hold.put(Hold(target.number, signature))
             releases.drop_candidate()
             switch(context, target.build)
+            withheld = target.build.documents - len(after)
+            lacks = (
+                f" {withheld:,} of its documents have been withdrawn or purged, and stay out."
+                if withheld
+                else ""
+            )
             return Receipt(
                 "rollback",
                 changes=compare(before, after),
                 figures={"release": target.number},
-                note=f"Release {target.number} is now live. Promotions are held until `kb approve`.",
+                note=f"Release {target.number} is now live.{lacks} Promotions are held until `kb approve`.",
                 signature=signature,
                 restored=_deleted(context, [member for id, member in after.items() if id not in before]),
             )

@@ -8,6 +8,7 @@ import zlib
 from contextlib import closing
 
 import lancedb
+import pytest
 
 import kb_assets
 from kb_assets.ledger import Ledger
@@ -208,3 +209,45 @@ def test_a_purge_deletes_only_the_runs_that_quote_its_own_document(project):
     project.refresh()
     assert project.run("purge", "a.md").code == 0
     assert any("dagster" in str(trace) for trace in traces(project, b"kept for a year"))
+
+
+@pytest.mark.parametrize("placeholder", ["", "# Back soon\n\nWe are moving these pages to the new wiki."])
+def test_a_purge_takes_no_other_document_that_holds_the_same_placeholder_for_now(project, placeholder):
+    project.write_all("docs", manual.markdown(4))
+    project.configure(embedder={"type": "hashing"})
+    project.refresh()
+    project.write_all("docs", dict.fromkeys([*manual.markdown(3), "new.md"], placeholder))
+    project.refresh(code=3)
+    assert len(project.kb("purge", "docs/keys.md", "--json")["purged"]) == 1
+    project.write_all("docs", manual.markdown(4) | {"new.md": "# New\n\nIt has text now."})
+    project.refresh()
+    assert project.items() == {"backups.md", "billing.md", "limits.md", "new.md"}
+
+
+def test_a_purge_leaves_the_past_of_documents_from_the_same_template(project):
+    def contracts(count, days):
+        terms = (
+            f"Invoices are payable within {days} days of their date. Notice is {days} days, and in writing."
+        )
+        return {f"{number}.md": f"# Contract {number}\n\n{terms}" for number in range(count)}
+
+    project.write_all("docs", contracts(3, 30))
+    project.configure(embedder={"type": "hashing"})
+    project.refresh()
+    project.write_all("docs", contracts(2, 60))
+    project.remove("docs/2.md")
+    project.refresh()
+    assert project.kb("purge", "docs/0.md").code == project.kb("rollback").code == 0
+    assert project.items() == {"1.md", "2.md"}
+
+
+def test_a_purge_by_path_leaves_another_folder_s_file_that_is_cited_alike(project):
+    project.write_all(".", {"docs/index.md": "# Home\n\nWelcome.", "hr/index.md": LEAK.format(1)})
+    project.write("hr/leave.md", "# Leave\n\nThirty days.")
+    cited = {"type": "files", "base_url": "https://wiki.example"}
+    sources = {"docs": cited | {"path": "docs"}, "hr": cited | {"path": "hr", "groups": ["hr"]}}
+    project.configure(sources, embedder={"type": "hashing"})
+    project.refresh()
+    assert project.kb("purge", "hr/index.md").code == 0
+    project.refresh()
+    assert sorted(row["title"] for row in project.export()) == ["Home", "Leave"]

@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from kb_assets.ledger import Ledger
+from kb_assets.model.errors import StoreError
 from kb_assets.stages.embeddings import EmbeddingsStage
 from kb_assets_tests import manual
 from kb_assets_tests.project import FILES
@@ -166,6 +167,106 @@ def test_a_rollback_does_not_reopen_a_file_that_was_copied_first_and_deleted_lat
     assert_closed_in_every_release(project)
 
 
+def test_files_that_were_copied_first_and_deleted_later_are_closed_and_not_held(project):
+    project.write_all("docs", manual.markdown(2) | secrets(6))
+    project.write("hr/leave.md", "# Leave\n\nEveryone has thirty days.")
+    project.configure({"docs": FILES, "hr": HR}, **HASHING)
+    project.refresh()
+    project.write_all("hr", secrets(6))
+    project.refresh()
+    project.remove(*(f"docs/{name}" for name in secrets(6)))
+    project.refresh()
+    assert "band four" not in public_text(project)
+
+
+def test_short_lines_that_move_together_are_followed_even_after_a_failed_narrowing(project, monkeypatch):
+    def fail(context):
+        raise StoreError("The index does not answer.")
+
+    lines = "- Grade A: band four\n- Grade B: band five"
+    project.write_all(
+        "docs", manual.markdown(2) | {"team.md": f"# Team\n\n{manual.TOPICS['teams'][1]}\n\n{lines}"}
+    )
+    project.write("hr/leave.md", "# Leave\n\nEveryone has thirty days.")
+    project.configure({"docs": FILES, "hr": {"type": "files", "path": "hr"}}, **HASHING)
+    project.refresh()
+    project.write_all(
+        ".", {"docs/team.md": "# Team\n\nIt has been rewritten.", "hr/pay.md": f"# Pay\n\n{lines}"}
+    )
+    project.refresh()
+    project.configure({"docs": FILES, "hr": HR}, **HASHING)
+    with monkeypatch.context() as patch:
+        patch.setattr("kb_assets.stages.narrowing.withdraw_pending", fail)
+        assert "could not be narrowed yet" in project.kb("gc").stderr
+    assert "1 of its documents have been withdrawn" in project.kb("rollback", 1).stdout
+    assert "band four" not in public_text(project)
+
+
+def test_a_page_that_moves_to_a_restricted_site_is_closed_though_its_old_address_fails(project, site):
+    site.pages["/billing.html"] = manual.page("Pay", f"<p>{SECRET}</p>")
+    site.pages["/hr/index.html"] = manual.page("People", "<p>Everyone has thirty days of leave.</p>")
+    whole, part = ({"type": "website", "url": f"{site.url}{path}", "retries": 0} for path in ("/", "/hr/"))
+    project.configure({"site": whole | {"exclude": ["/hr"]}, "hr": part | {"groups": ["hr"]}}, **HASHING)
+    project.refresh()
+    site.pages["/hr/index.html"], site.pages["/billing.html"] = site.pages["/billing.html"], ""
+    for _ in range(2):
+        project.refresh()
+        assert "band four" not in public_text(project)
+
+
+def test_a_footer_in_a_new_restricted_file_does_not_turn_an_outage_into_a_withdrawal(project):
+    footer = "\nContact the service desk if you have any questions."
+    project.write_all("docs", {name: text + footer for name, text in manual.markdown(7).items()})
+    project.write_all(
+        ".", {"docs/z.md": "# Stays\n\nThis one stays.", "hr/leave.md": "# Leave\n\nThirty days."}
+    )
+    project.configure({"docs": FILES, "hr": HR}, **HASHING)
+    project.refresh()
+    project.remove(*(f"docs/{name}" for name in manual.markdown(7)))
+    project.write("hr/pay.md", PAY + footer)
+    project.refresh(code=3)
+    assert public_text(project).count("service desk") == 7
+
+
+def links(site, names, **settings):
+    urls = [f"{site.url}/{name}.html" for name in names]
+    return {"type": "links", "urls": urls, "allow_hosts": ["127.0.0.1"], "delay": 0, **settings}
+
+
+def test_a_public_part_of_a_restricted_list_is_no_overlap_when_a_page_changes(project, site):
+    part, whole = ["keys", "billing"], ["keys", "billing", "sso"]
+    two_bases(project, {"docs": links(site, part)}, {"docs": links(site, whole, groups=["hr"])})
+    project.refresh()
+    site.pages["/keys.html"] = site.pages["/keys.html"].replace("ninety", "sixty")
+    project.refresh()
+    assert "sixty days" in public_text(project)
+
+
+def test_a_page_that_a_restricted_list_singles_out_is_an_overlap_whatever_its_bytes(
+    project, site, monkeypatch
+):
+    def with_a_nonce(request):
+        site.pages["/billing.html"] += "<!-- again -->"
+        return Site.respond(site, request)
+
+    monkeypatch.setattr(site, "respond", with_a_nonce)
+    whole = {"type": "website", "url": site.url}
+    project.configure({"site": whole, "hr": links(site, ["billing"], groups=["hr"])}, **HASHING)
+    assert "billing.html" in project.refresh(code=2).stderr
+
+
+def test_a_mistake_in_a_restricted_source_withdraws_nothing_from_another(project):
+    project.write_all("docs", manual.markdown(2))
+    two_bases(project, {"docs": FILES}, {"docs": FILES | {"groups": ["hr"]}})
+    project.refresh()
+    project.write_all("docs", manual.markdown(3))
+    project.refresh("--kb", "support")
+    two_bases(project, {"docs": FILES}, {"docs": FILES | {"groups": ["hr"], "exlude": ["tmp"]}})
+    project.refresh(code=2)
+    two_bases(project, {"docs": FILES}, {"docs": FILES | {"groups": ["hr"]}})
+    assert len(project.items()) == 3
+
+
 def test_content_that_moved_to_a_source_is_closed_under_its_old_name_when_that_source_narrows(open_folder):
     project, wiki = open_folder, {"type": "files", "path": "wiki"}
     shutil.move(project.root / "docs/hr", project.root / "wiki")
@@ -193,8 +294,9 @@ def test_a_restricted_copy_that_was_always_there_does_not_turn_an_outage_into_a_
         {"gates": {"max_removd": "5%"}},
         {"sources": {"wiki": {"type": "website", "url": "${NOT_SET_ANYWHERE}"}}},
         {"docs": {"chunking": {"size": "large"}}},
+        {"docs": {"groups": "hr, legal"}},
     ],
-    ids=["questions", "a key", "another source's variable", "the source's own section"],
+    ids=["questions", "a key", "another source's variable", "the source's own section", "its groups"],
 )
 def test_narrowing_comes_before_any_complaint(open_folder, mistake):
     project, mistake = open_folder, dict(mistake)

@@ -84,10 +84,43 @@ def test_a_few_pages_that_show_an_error_or_nothing_fail_and_keep_their_text(proj
         site.pages["/p1.html"] = page("Oops", "<p>Something went wrong. Please try again later.</p>", 8)
         site.pages["/p2.html"] = page("", "", 8)
         site.pages["/p3.html"] = page("Page 3", f"<p>{prose('rewritten')}</p>", 8)
+        site.pages["/p4.html"] = page("Page 4", "<p>Access denied. Sign in with your staff account.</p>", 8)
         assert project.refresh()["documents"]["failed"] == 2
-    text = project.text()
-    assert [prose(seed) in text for seed in (1, 2, 3, "rewritten")] == [True, True, False, True]
-    assert "went wrong" not in text
+        text = project.text()
+        assert [prose(seed) in text for seed in (1, 2, 3, 4, "rewritten")] == [True, True, False, False, True]
+        assert "went wrong" not in text
+        assert project.kb("approve", f"{site.url}/p2.html").code == 0
+        assert project.refresh()["documents"]["failed"] == 1
+    assert project.kb("rollback", 1).code == 0
+    assert prose(4) not in project.text(), "a page that refuses us is withdrawn"
+
+
+def test_a_page_about_maintenance_can_be_rewritten(project):
+    with Site() as site:
+        serve(site, 3, lambda n: (f"Page {n}", f"<p>Scheduled maintenance. {prose(n)}</p>"))
+        crawl(project, site)
+        site.pages["/p1.html"] = page("Page 1", f"<p>Scheduled maintenance. {prose('next week')}</p>", 3)
+        assert project.refresh().counts() == {"updated": 1, "unchanged": 3}
+
+
+def test_pages_that_are_all_cut_short_are_held(project):
+    files(project, 8, lambda number: prose(number, 12))
+    stumps = {f"{n}.md": f"# Page {n}\n\n{prose(n, 2)} Renew your licence to read on." for n in range(8)}
+    project.write_all("docs", stumps)
+    assert "only a part of their text" in assert_held(project)
+
+
+def test_tables_whose_numbers_all_change_need_no_person(project):
+    def prices(seed):
+        rng = random.Random(seed)
+        rows = (
+            f"| {size} | {rng.randrange(9999)} | {rng.randrange(9999)} |" for size in ("S", "M", "L", "XL")
+        )
+        return "\n".join(["| Size | Road | Rail |", "|---|---|---|", *rows])
+
+    files(project, 8, prices)
+    project.write_all("docs", {f"{n}.md": f"# Page {n}\n\n{prices(n + 100)}" for n in range(8)})
+    assert project.refresh().counts() == {"updated": 8}
 
 
 @pytest.mark.parametrize("text", [prose, from_template])
