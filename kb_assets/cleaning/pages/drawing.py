@@ -44,6 +44,8 @@ class Drawing:
     """Curves and slanted lines, which charts have and tables do not."""
     dots: list[Box] = field(default_factory=list)
     """Shapes of the size of a list's bullet."""
+    small_frames: list[tuple[Box, bool]] = field(default_factory=list)
+    """Squares and circles of the size of a tick box, and whether each is hollow."""
 
     def colour_at(self, x: float, y: float) -> Colour:
         for box, colour in reversed(self.shades):

@@ -1,7 +1,7 @@
 """Reads a page's paths as ruling lines, shaded areas and figures."""
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
@@ -36,7 +36,12 @@ def read_drawing(page: pdfium.PdfPage, frame: Frame) -> Drawing:
         else:  # Some programs draw rules as very thin images.
             _add_thin(found, transformed(matrix, 0, 0, 1, 1))
     return Drawing(
-        joined(found.horizontals), joined(found.verticals), found.shades, found.figures, found.dots
+        joined(found.horizontals),
+        joined(found.verticals),
+        found.shades,
+        found.figures,
+        found.dots,
+        found.small_frames,
     )
 
 
@@ -65,11 +70,13 @@ def _add_path(found: Drawing, path: Any, matrix: Matrix) -> None:
     for points in _outlines(path, matrix):
         xs, ys, _ = zip(*points, strict=True)
         box = Box(min(xs), min(ys), max(xs), max(ys))
-        if 2.4 <= box.width <= _LARGEST_DOT and abs(box.width - box.height) < 0.15 * box.width:
+        if _is_small_frame(points, box):
+            found.small_frames.append((box, fill in (None, WHITE)))
+        elif 2.4 <= box.width <= _LARGEST_DOT and abs(box.width - box.height) < 0.15 * box.width:
             found.dots.append(box)
             continue
         # White on white does not show, but white on a shade is a common border.
-        is_hidden = {fill, stroke} <= {WHITE, None} and not found.shades
+        is_hidden = {fill, stroke} <= {WHITE, None} and not (found.shades or found.small_frames)
         if is_hidden or _add_thin(found, box):
             continue
         straight = [
@@ -87,6 +94,12 @@ def _add_path(found: Drawing, path: Any, matrix: Matrix) -> None:
             found.shades.append(Shade(box, fill))
         elif not is_square and len(straight) < len(points) - 1:
             found.figures.append(box)
+
+
+def _is_small_frame(points: Sequence[_Point], box: Box) -> bool:
+    """Whether the outline is a square or a circle of the size of a tick box."""
+    is_closed = len(points) > 4 and abs(points[0].x - points[-1].x) + abs(points[0].y - points[-1].y) < 0.5
+    return is_closed and 7 <= box.width <= 18 and abs(box.width - box.height) < 0.1 * box.width
 
 
 def _add_thin(found: Drawing, box: Box) -> bool:

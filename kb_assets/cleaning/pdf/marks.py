@@ -1,13 +1,14 @@
 """Gives words the meaning of what is drawn on them or beside them: links, strike lines, bullets and tick boxes."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from kb_assets.cleaning.pages.drawing import Drawing, Rule
 from kb_assets.cleaning.pages.words import Box, Style, Word
 from kb_assets.cleaning.pdf.annotations import Annotations
 from kb_assets.cleaning.pdf.frame import Frame
 
+_TICKS = ("x", "X", "✓", "✔", "✗", "✘")
 _MOST_SYMBOLS = 400  # A scatter plot has more dots.
 
 
@@ -37,13 +38,31 @@ class Marks:
         """The page's words with a sign for each tick box and drawn bullet, and without false strikes."""
         if any(word.struck for word in words):
             words = self._without_false_strikes(words)
-        for box, ticked in self._tick_boxes:
+        for box, ticked in [*self._tick_boxes, *self._drawn_tick_boxes(words)]:
             words = _with_sign(words, "☒" if ticked else "☐", box)
         if len(self._drawing.dots) <= _MOST_SYMBOLS:
             for box in dict.fromkeys(self._drawing.dots):
                 if _is_bullet(box, words):
                     words = _with_sign(words, "•", box)
         return words
+
+    def _drawn_tick_boxes(self, words: Sequence[Word]) -> Iterator[tuple[Box, bool]]:
+        """The boxes of a form that was printed or flattened, and whether something is drawn in each."""
+        frames = self._drawing.small_frames
+        if len(frames) > _MOST_SYMBOLS:
+            return
+        shapes = [*self._drawing.figures, *self._drawing.dots, *(box for box, _ in frames)]
+        seen = [box for box, _ in self._tick_boxes]
+        for box, is_hollow in sorted(frames, key=lambda frame: -frame[0].area):
+            if any(other.holds(box) for other in seen):
+                continue
+            seen.append(box)
+            signs = [word.text for word in words if box.holds(word.box)]
+            if not _has_label(box, words) or not all(sign in _TICKS for sign in signs):
+                continue
+            ticked = bool(signs) or any(box.holds(shape) and shape.area < 0.8 * box.area for shape in shapes)
+            if ticked or is_hollow:  # A solid one is the key of a chart.
+                yield box, ticked
 
     def _rules_through(self, box: Box) -> list[Rule]:
         """The rules at about half the height of the word's small letters."""
@@ -75,6 +94,12 @@ class Marks:
         return [word._replace(struck=False) if word in spared else word for word in words]
 
 
+def _has_label(box: Box, words: Sequence[Word]) -> bool:
+    return any(
+        word.box.is_level_with(box) and 0 < word.box.gap(box) < 1.6 * word.style.size for word in words
+    )
+
+
 def _is_bullet(dot: Box, words: Sequence[Word]) -> bool:
     """Whether text starts just to its right, and none ends just to its left."""
     near = [word for word in words if word.box.top < dot.y < word.box.bottom and not word.angle]
@@ -85,8 +110,8 @@ def _is_bullet(dot: Box, words: Sequence[Word]) -> bool:
 
 
 def _with_sign(words: list[Word], sign: str, place: Box) -> list[Word]:
-    """Puts a sign next to the nearest word on its line. It replaces a printed box that it covers."""
-    words = [word for word in words if len(word.text) > 1 or word.text.isalnum() or not place.holds(word.box)]
+    """Puts a sign next to the nearest word on its line. It replaces a printed box or tick that it covers."""
+    words = [word for word in words if not (len(word.text) == 1 and place.holds(word.box))]
     level = [index for index, word in enumerate(words) if not word.angle and word.box.is_level_with(place)]
     if not level:
         below = (index for index, word in enumerate(words) if word.box.top > place.y)

@@ -13,7 +13,8 @@ import pypdfium2.raw as raw
 from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.base import Job
 from kb_assets.cleaning.ocr.pixels import MAX_PIXELS, is_legible
-from kb_assets.cleaning.pages.tables.finder import find_tables, rest_of, without
+from kb_assets.cleaning.pages.tables.continuation import rest_of
+from kb_assets.cleaning.pages.tables.finder import find_tables, without
 from kb_assets.cleaning.pages.tables.grid import Found, Grid
 from kb_assets.cleaning.pages.words import Box, Word
 from kb_assets.cleaning.pdf.annotations import take_annotations
@@ -88,13 +89,14 @@ def _read(
             if not table.grid:
                 job.account.add_unread("table layout", f"page {number}: {_text(table.words[:6])} …")
         typed = [(text.frame.box(*place), note) for place, note in annotations.typed]
-        job.account.add_visible("\n".join([text.plain, *(note for _, note in typed)]))
         loose = without(words, tables)
         aslant = _text([word for word in loose if word.angle] + text.slanted)
         characters = sum(len(word.text) for word in (*text.words, *text.slanted))
         images = list(source.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
         covered = sum(map(_area, images)) / max(source.get_width() * source.get_height(), 1)
         page = Page(number, _kind(source, characters, text.unmapped, covered), text.frame.height, aslant)
+        if page.kind != "unmapped":  # Its text layer is not what a person sees.
+            job.account.add_visible("\n".join([text.plain, *(note for _, note in typed)]))
         # A picture that fills the page is its background, or the scan that its text was read from.
         if page.kind == "text" and covered < 0.9:
             page.pictures = list(_pictures(images, seen, job.settings.pictures))

@@ -26,6 +26,8 @@ def read(job: Job) -> Document:
             pages = list(read_pages(pdf, job))
             scanned = [page for page in pages if page.kind != "text"]
             readings = _readings(job, pdf, scanned, has_text=any(page.pieces for page in pages))
+            for index in range(pdf.count_attachments()):
+                job.account.add_unread("attachment", pdf.get_attachment(index).get_name())
             stated, bookmarks = metadata(pdf), outline(pdf)
     except pdfium.PdfiumError:
         raise ItemError(DAMAGED) from None
@@ -35,6 +37,8 @@ def read(job: Job) -> Document:
                 f"page {page.number} has a font with no Unicode map, and OCR could not read it; "
                 "set `cleaning.ocr.languages`, or export it again"
             )
+        if page.kind == "partial" and page.number not in readings:
+            job.account.add_unread("text that needs OCR", f"page {page.number}")
     known = vocabulary(line.text for line in lines_of(pages))
     blocks = structure(pages, bookmarks, known, job.account)
     note_illegible_tables(readings, job.account)

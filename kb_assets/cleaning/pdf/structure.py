@@ -2,11 +2,12 @@
 
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, takewhile
+from itertools import groupby, pairwise, takewhile
 
 from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.pages.spans import sliced
-from kb_assets.cleaning.pages.tables.grid import Grid, continued
+from kb_assets.cleaning.pages.tables.continuation import continued
+from kb_assets.cleaning.pages.tables.grid import Grid
 from kb_assets.cleaning.pages.wrapping import ends_sentence, unwrap_lines
 from kb_assets.cleaning.pdf.file import Outline
 from kb_assets.cleaning.pdf.headings import Typography, apply_outline, body_style
@@ -30,12 +31,12 @@ def structure(
     tables = [piece for page in pages for piece in page.pieces if isinstance(piece, Grid)]
     body = body_style(lines_of(pages), tables)
     remove_margins(pages, body, account)
-    last = None
     for page in pages:
         apply_outline(page, outline)
-        if isinstance(last, Grid) and page.pieces and isinstance(page.pieces[0], Grid):
-            page.pieces[0] = continued(last, page.pieces[0])
-        last = page.pieces[-1] if page.pieces else None
+    for page, following in pairwise(pages):
+        match page.pieces[-1:], following.pieces[:1]:
+            case [Grid() as start], [Grid() as rest]:
+                page.pieces[-1], following.pieces[0] = continued(start, rest)
     typography, leading = Typography.of(lines_of(pages), body), usual_leading(lines_of(pages))
     grouped = {page.number: list(passages(page.pieces, leading)) for page in pages}
     parts = [part for parts in grouped.values() for part in parts if not isinstance(part, Grid)]

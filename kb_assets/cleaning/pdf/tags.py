@@ -169,11 +169,7 @@ def _matrix(rows: Sequence[_Row]) -> Matrix:
         left, missing = 0, width - counts[top]
         for tagged in rows[top]:
             free = [column for column in range(left, width) if matrix[top][column] is blank][: missing + 1]
-            if len(free) > 1 and tagged.cell.words:
-                box = Box.around(word.box for word in tagged.cell.words)
-                fits = [c for c in free if _is_over(box, range(c, c + tagged.columns), extents)]
-            else:
-                fits = free
+            fits = _fitting(tagged, free, extents) if len(free) > 1 and tagged.cell.words else free
             if not fits or fits[0] + tagged.columns > width:
                 return []
             place(top, tagged, fits[0])
@@ -181,11 +177,17 @@ def _matrix(rows: Sequence[_Row]) -> Matrix:
     return matrix
 
 
-def _is_over(box: Box, columns: range, extents: dict[int, Box]) -> bool:
-    """Whether the box is over these columns, and over no other."""
-    known = [extents[column] for column in columns if column in extents]
-    others = [extent for column, extent in extents.items() if column not in columns]
-    return (not known or Box.around(known).gap(box) < 0) and all(other.gap(box) > 0 for other in others)
+def _fitting(tagged: _TaggedCell, starts: Sequence[int], extents: dict[int, Box]) -> list[int]:
+    """Those of these columns in which the cell can start, going by where its words are. The best is first."""
+    box = Box.around(word.box for word in tagged.cell.words)
+    offsets = {}
+    for start in starts:
+        columns = range(start, start + tagged.columns)
+        own = Box.around([extents[column] for column in columns if column in extents] or [box])
+        others = [extent for column, extent in extents.items() if column not in columns]
+        if own.gap(box) < 0 and all(other.gap(box) > 0 for other in others):
+            offsets[start] = min(abs(own.left - box.left), abs(own.x - box.x), abs(own.right - box.right))
+    return sorted(offsets, key=offsets.__getitem__)
 
 
 def _keeps_to_columns(matrix: Matrix) -> bool:

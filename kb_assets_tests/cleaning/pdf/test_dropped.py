@@ -1,7 +1,23 @@
 """What is left out of a PDF has a named rule, and prose is not left out for its place alone."""
 
+import io
+
+import pypdfium2
+from reportlab.pdfbase import pdfmetrics
+from reportlab.pdfbase.ttfonts import TTFont
+
+from kb_assets.cleaning.account import Unread
 from kb_assets_tests.cleaning.files import dropped
-from kb_assets_tests.cleaning.printing import NOTICE, body, by_page, cleaned, pdf, write
+from kb_assets_tests.cleaning.printing import (
+    NOTICE,
+    accounted,
+    body,
+    by_page,
+    cleaned,
+    pdf,
+    without_unicode_map,
+    write,
+)
 
 PIERS = ["north", "south", "east", "west", "old", "new", "long", "short"]
 CLAUSE = [
@@ -84,3 +100,19 @@ def test_a_line_that_runs_over_the_edge_stays_whole():
 
 def test_a_page_of_prose_and_lists_loses_nothing():
     assert dropped(pdf([*CLAUSE, "", "1. Paint the hull.", "2. Test the horn."]), "lease.pdf") == []
+
+
+def test_a_file_that_is_embedded_in_a_pdf_is_named_as_unread():
+    with pypdfium2.PdfDocument(pdf(CLAUSE)) as lease:
+        lease.new_attachment("survey.txt").set_data(b"The hull is sound.")
+        lease.save(data := io.BytesIO())
+    assert accounted(data.getvalue())[1].unread == [Unread("attachment", "survey.txt")]
+
+
+def test_without_ocr_words_in_a_font_with_no_unicode_map_are_named_as_unread():
+    pdfmetrics.registerFont(TTFont("Subset", "Vera.ttf", asciiReadable=False))
+    data = pdf(
+        lambda canvas: (write(canvas, CLAUSE), write(canvas, ["Signed by the board"], y=500, font="Subset"))
+    )
+    _, account = accounted(without_unicode_map(data), ocr="none")
+    assert account.unread == [Unread("text that needs OCR", "page 1")]

@@ -162,6 +162,9 @@ def test_what_a_browser_prints_is_read_as_it_was_written(printed):
         "<p>It sails on the 4<sup>th</sup>, at <s>nine</s> ten. See <a href='https://example.com/t'>times</a> too.": (
             "It sails on the 4th, at ~~nine~~ ten. See [times](https://example.com/t) too."
         ),
+        "<input type=checkbox> Ropes<br><input type=checkbox checked> Horn<br><input type=radio checked> Day": (
+            "☐ Ropes\n\n☒ Horn\n\n☒ Day"
+        ),
         "<div style='columns: 2; width: 20em'><ul style='margin: 0'><li>Bring a coat and a hat<li>Come early</ul>"
         "<ul style='break-before: column'><li>No glass<li>No bicycles on the deck</ul></div>": (
             "- Bring a coat and a hat\n- Come early\n- No glass\n- No bicycles on the deck"

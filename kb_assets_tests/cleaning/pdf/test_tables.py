@@ -237,3 +237,47 @@ def test_a_table_whose_cells_fit_no_columns_keeps_its_lines_and_is_named():
     document, account = accounted(pdf(draw), "fares.pdf")
     assert to_text(document.blocks[1:]).split("\n") == [" ".join(text for _, text in row) for row in rows]
     assert account.losses(document.blocks) == ("has content that could not be read: table layout",)
+
+
+def test_a_row_that_the_end_of_a_page_cuts_is_whole_on_the_page_where_it_starts():
+    first = [FERRIES[0], FERRIES[1], ["Island, by way of", "9.00", "4.50"]]
+    second = [["the lighthouse", "", ""], FERRIES[3], ["Cape", "7.80", "3.90"]]
+    data = pdf(
+        lambda c: draw_table(c, first, GRID, y=140, widths=120),
+        lambda c: draw_table(c, second, GRID, widths=120),
+    )
+    assert grids(data) == [
+        [*first[:2], ["Island, by way of the lighthouse", "9.00", "4.50"]],
+        [FERRIES[0], *second[1:]],
+    ]
+
+
+def test_a_unit_over_several_columns_of_figures_is_given_to_each():
+    rows = [["Route", "May", "June", "July"], ["", "", "Passengers", ""], ["Bay", "120", "180", "260"]]
+    rows += [["Cape", "40", "75", "90"], ["Cove", "10", "25", "30"]]
+    assert grids(table_pdf(rows, BOLD_HEADER))[0][1] == ["", "Passengers", "Passengers", "Passengers"]
+
+
+def test_short_lines_in_the_cells_of_a_ruled_row_are_one_row():
+    rows = [
+        ["Office", "Hours"],
+        ["Head Office\nQuay Street\nPortsea", "Monday\nTuesday\nFriday"],
+        ["Depot", "Daily"],
+    ]
+    assert grids(table_pdf(rows, GRID, BOLD_HEADER))[0][1:] == [
+        ["Head Office Quay Street Portsea", "Monday Tuesday Friday"],
+        rows[2],
+    ]
+
+
+def test_a_table_beside_justified_prose_is_whole():
+    def draw(canvas):
+        for index, line in enumerate([*STORY, "and  then  it  waits  for  the  tide", *STORY]):
+            text = canvas.beginText(320, 700 - 14 * index)
+            text.setFont("Helvetica", 11)
+            text.setWordSpace((205 - canvas.stringWidth(line, "Helvetica", 11)) / line.count(" "))
+            text.textOut(line)
+            canvas.drawText(text)
+        draw_table(canvas, FERRIES, BOLD_HEADER, x=50, y=632, widths=70, heights=14)
+
+    assert grids(pdf(draw)) == [FERRIES]

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from kb_assets.cleaning.pages.drawing import Drawing
 from kb_assets.cleaning.pages.tables.columns import Column, columns_under, cut_at_columns, find_columns
-from kb_assets.cleaning.pages.tables.grid import Cell, Matrix, compacted
+from kb_assets.cleaning.pages.tables.grid import Cell, Matrix, compacted, filled_cells
 from kb_assets.cleaning.pages.tables.headers import header_matrix
-from kb_assets.cleaning.pages.tables.phrases import Phrase, TextLine
+from kb_assets.cleaning.pages.tables.phrases import Phrase, TextLine, is_number
 from kb_assets.cleaning.pages.tables.rows import PlacedLine, group_rows
 from kb_assets.cleaning.pages.words import Box, is_bold
 
@@ -51,6 +51,7 @@ def body_matrix(lines: Sequence[TextLine], columns: Sequence[Column], drawing: D
     rows = group_rows(placed)
     matrix = [_cells(row, columns) for row in rows]
     _merge_down(matrix, rows, columns, drawing)
+    _widen_titles(matrix)
     return matrix
 
 
@@ -151,6 +152,18 @@ def _cells(row: Sequence[PlacedLine], columns: Sequence[Column]) -> list[Cell]:
                 if other > column and not cells[other].words:
                     cells[other] = cell
     return cells
+
+
+def _widen_titles(matrix: Matrix) -> None:
+    """Words alone in a row, amid columns of figures, are a title over all of those columns, such as a unit."""
+    for row in matrix:
+        match filled_cells(row):
+            case [title] if (
+                title is not row[0] and title is not row[-1] and sum(map(str.isalpha, title.text)) > 3
+            ):
+                values = filled_cells([other[row.index(title)] for other in matrix])
+                if sum(is_number(cell.text) for cell in values) > 0.6 * len(values):
+                    row[1:] = [title] * (len(row) - 1)
 
 
 def _merge_down(

@@ -1,12 +1,16 @@
 """Finds the columns of lines that have no rules between their cells."""
 
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
+from operator import attrgetter
 
 from kb_assets.cleaning.pages.tables.phrases import WIDE_SPACE, Phrase, TextLine, is_number
 from kb_assets.cleaning.pages.words import Box
 
+_MOST_COLUMNS = 200  # The labels of a map make more.
 _FLUSH = 2.5  # Points by which a name may miss the right edge of its figures.
 
 
@@ -16,45 +20,52 @@ class Column:
 
     left: float
     right: float
+    lines: set[TextLine] = field(default_factory=set)
+    """Those that have a phrase in it."""
 
-    def overlaps(self, box: Box) -> bool:
-        return self.left < box.right and box.left < self.right
+    def take(self, box: Box, line: TextLine) -> None:
+        self.left, self.right = min(self.left, box.left), max(self.right, box.right)
+        self.lines.add(line)
 
 
 def find_columns(lines: Sequence[TextLine]) -> list[Column]:
     """The columns from left to right. The narrowest phrases come first, so that a wide one cannot fuse two."""
-    rows = [line for line in lines if len(line.phrases) > 1]
+    phrases = [(phrase.box, line) for line in lines if len(line.phrases) > 1 for phrase in line.phrases]
     columns: list[Column] = []
     bridges = []
-    for phrase in sorted((phrase for line in rows for phrase in line.phrases), key=lambda p: p.box.width):
-        box = phrase.box
-        match [column for column in columns if column.overlaps(box)]:
-            case []:
-                columns.append(Column(box.left, box.right))
-            case [column]:
-                column.left, column.right = min(column.left, box.left), max(column.right, box.right)
-            case _:
-                bridges.append(box)
-    columns.sort(key=lambda column: column.left)
-    while (index := _false_border(columns, rows, bridges)) is not None:
-        columns[index : index + 2] = [Column(columns[index].left, columns[index + 1].right)]
-    for box in bridges:
-        if len(under := [column for column in columns if column.overlaps(box)]) == 1:
-            under[0].left, under[0].right = min(under[0].left, box.left), max(under[0].right, box.right)
+    for box, line in sorted(phrases, key=lambda phrase: phrase[0].width):
+        under = _overlapped(box, columns)
+        if not under:
+            columns.insert(under.start, Column(box.left, box.right, {line}))
+        elif len(under) == 1:
+            columns[under.start].take(box, line)
+        else:
+            bridges.append((box, line))
+    if len(columns) > _MOST_COLUMNS:
+        return []
+    while (index := _false_border(columns, [box for box, _ in bridges])) is not None:
+        left, right = columns[index : index + 2]
+        columns[index : index + 2] = [Column(left.left, right.right, left.lines | right.lines)]
+        for box, line in bridges:
+            if _overlapped(box, columns) == range(index, index + 1):
+                columns[index].take(box, line)
     return columns
 
 
 def columns_under(box: Box, columns: Sequence[Column]) -> range:
     """The columns that a box overlaps, or else the nearest one."""
-    found = [index for index, column in enumerate(columns) if column.overlaps(box)]
-    if not found:
-        found = [
-            min(
-                range(len(columns)),
-                key=lambda i: max(columns[i].left - box.right, box.left - columns[i].right),
-            )
-        ]
-    return range(found[0], found[-1] + 1)
+    under = _overlapped(box, columns)
+    if under:
+        return under
+    beside = range(max(under.start - 1, 0), min(under.start + 1, len(columns)))
+    nearest = min(beside, key=lambda i: max(columns[i].left - box.right, box.left - columns[i].right))
+    return range(nearest, nearest + 1)
+
+
+def _overlapped(box: Box, columns: Sequence[Column]) -> range:
+    """An empty range starts where a column for the box would go."""
+    start = bisect_right(columns, box.left, key=attrgetter("right"))
+    return range(start, bisect_left(columns, box.right, key=attrgetter("left")))
 
 
 def cut_at_columns(line: TextLine, columns: Sequence[Column]) -> TextLine:
@@ -88,21 +99,18 @@ def _is_border(left: Phrase, phrase: Phrase, index: int, columns: Sequence[Colum
     if before[-1] < after[0] and is_number(word.text) and (left.is_number or before[0] == 0 or is_tight):
         return True
     starts_flush = abs(word.box.left - columns[after[0]].left) < 0.3 and before[-1] < after[0]
+    starts_flush = starts_flush and len(before) == 1 and (not word.text[0].islower() or left.text.islower())
     ends_flush = abs(left.box.right - columns[before[-1]].right) < _FLUSH and len(before) == 1
+    ends_flush = ends_flush and not word.text[0].islower()
     return starts_flush or (ends_flush and any(abs(phrase.box.right - c.right) < _FLUSH for c in columns))
 
 
-def _false_border(columns: Sequence[Column], rows: Sequence[TextLine], bridges: Sequence[Box]) -> int | None:
+def _false_border(columns: Sequence[Column], bridges: Sequence[Box]) -> int | None:
     """The first of two neighbours that are one column, such as a name at the left and figures at the right."""
-    used: list[set[int]] = [set() for _ in columns]
-    for number, line in enumerate(rows):
-        for phrase in line.phrases:
-            if len(under := columns_under(phrase.box, columns)) == 1:
-                used[under[0]].add(number)
+    bridged = Counter(index for box in bridges for index in _overlapped(box, columns)[:-1])
     false = []
     for index, (left, right) in enumerate(pairwise(columns)):
-        together = len(used[index] & used[index + 1])
-        bridged = sum(left.overlaps(box) and right.overlaps(box) for box in bridges)
-        if together == 0 or bridged > max(2 * together, 2):
+        together = len(left.lines & right.lines)
+        if together == 0 or bridged[index] > max(2 * together, 2):
             false.append((right.left - left.right, index))
     return min(false)[1] if false else None

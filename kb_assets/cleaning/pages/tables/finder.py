@@ -5,15 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from kb_assets.cleaning.pages.drawing import Drawing, Rule, joined
-from kb_assets.cleaning.pages.tables.aligned import aligned_matrix, body_matrix
-from kb_assets.cleaning.pages.tables.columns import Column, columns_under
-from kb_assets.cleaning.pages.tables.grid import Found, Grid, Matrix, filled_cells, grid_of
+from kb_assets.cleaning.pages.tables.aligned import aligned_matrix
+from kb_assets.cleaning.pages.tables.grid import Found, grid_of, words_in
 from kb_assets.cleaning.pages.tables.phrases import TextLine, is_number, text_lines
 from kb_assets.cleaning.pages.tables.plausibility import is_aligned_table, is_ruled_table
 from kb_assets.cleaning.pages.tables.regions import regions
 from kb_assets.cleaning.pages.tables.ruled import hides_columns, is_cut_by_rules, lattices, ruled_matrix
-from kb_assets.cleaning.pages.words import Box, Word, is_right_to_left
-from kb_assets.model.blocks import plain
+from kb_assets.cleaning.pages.words import Box, Word
 
 _TYPED_RULE = re.compile(r"[-_=─━–—]{6,}")
 _LONGEST_NAME = 6  # Words.
@@ -35,45 +33,6 @@ def find_tables(words: Sequence[Word], drawing: Drawing) -> list[Found]:
     return found
 
 
-def rest_of(before: Grid, words: Sequence[Word], drawing: Drawing) -> Found | None:
-    """The last row or two of the previous page's table, which are too few to be found as a table of their own."""
-    if is_right_to_left(words):
-        return None
-    columns = [Column(left, right) for left, right in before.columns]
-    lines = text_lines((word for word in words if not word.angle), drawing.verticals)
-
-    def is_in_columns(line: TextLine) -> bool:
-        spans = [columns_under(phrase.box, columns) for phrase in line.phrases]
-        is_one_each = all(len(span) == 1 for span in spans) and len(set(spans)) == len(spans)
-        return is_one_each and abs(line.size - before.style.size) <= 0.5
-
-    # A running header may come first.
-    start = next(
-        (i for i, line in enumerate(lines[:3]) if is_in_columns(line) and len(line.phrases) == len(columns)),
-        None,
-    )
-    if start is None or lines[start].box.top > before.box.bottom / 3:
-        return None
-    own = [lines[start]]
-    for line in lines[start + 1 :]:
-        if not is_in_columns(line) or line.box.top - own[-1].box.bottom > 1.5 * line.size:
-            break
-        own.append(line)
-    while len(own[-1].phrases) == 1 and not own[-1].text[0].islower():
-        own.pop()
-    matrix = body_matrix(own, columns, drawing)
-    # Two words at the top of a page are more often its header, and figures must stand under figures.
-    has_figures = [is_number(plain(cell[0])) if cell else None for cell in before.rows[-1]]
-    if any(
-        known is not None and known != is_number(cell.text)
-        for known, cell in zip(has_figures, matrix[0], strict=True)
-    ):
-        return None
-    if len(columns) < 3 and not any(has_figures):
-        return None
-    return Found(_words_of(matrix), replace(grid_of(matrix, drawing), header_rows=0, header_is_marked=False))
-
-
 def without(words: Sequence[Word], tables: Sequence[Found]) -> list[Word]:
     taken = {word for table in tables for word in table.words}
     return [word for word in words if word not in taken] if taken else list(words)
@@ -90,12 +49,12 @@ def _upright_tables(words: Sequence[Word], drawing: Drawing) -> list[Found]:
         if not matrix or len(matrix[0]) < 2:
             continue
         if hides_columns(matrix):
-            own = _words_of(matrix)
+            own = words_in(matrix)
             lines = text_lines([word for word in own if not word.angle], drawing.verticals)
             if table := _aligned_table(lines, own, drawing):
                 found.append(table)
         elif is_ruled_table(matrix, lattice.box, drawing):
-            in_cells = Box.around(word.box for word in _words_of(matrix))
+            in_cells = Box.around(word.box for word in words_in(matrix))
             found.append(
                 Found([word for word in inside if in_cells.holds(word.box)], grid_of(matrix, drawing))
             )
@@ -136,7 +95,7 @@ def _aligned_table(lines: Sequence[TextLine], words: Sequence[Word], drawing: Dr
     aligned = aligned_matrix(lines, drawing) if len(lines) > 1 else None
     if not aligned or not is_aligned_table(aligned.matrix, lines, drawing):
         return None
-    in_cells = _words_of(aligned.matrix)
+    in_cells = words_in(aligned.matrix)
     box = Box.around(word.box for word in in_cells)
     fillers = [word for word in words if not word.text.strip(".…-_=─━–—") and box.holds(word.box)]
     own = list(dict.fromkeys([*in_cells, *fillers]))
@@ -154,7 +113,3 @@ def _is_code(lines: Sequence[TextLine], page: Sequence[Word]) -> bool:
         return False
     is_typewritten = sum(word.style.monospaced for word in page) > 0.9 * len(page)
     return not is_typewritten or sum(is_number(word.text) for word in words) < 0.5 * len(words)
-
-
-def _words_of(matrix: Matrix) -> list[Word]:
-    return [word for cell in filled_cells([cell for row in matrix for cell in row]) for word in cell.words]

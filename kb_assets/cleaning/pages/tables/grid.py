@@ -1,8 +1,8 @@
-"""A table as it was found on a page, and how it goes on over the page's end."""
+"""A table as it was found on a page: its cells, and which of its rows are its header."""
 
 import re
 from collections.abc import Container, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import mode
 
@@ -101,11 +101,15 @@ def filled_cells(row: Sequence[Cell]) -> list[Cell]:
     return [cell for cell in dict.fromkeys(row) if cell.words]
 
 
+def words_in(matrix: Matrix) -> list[Word]:
+    return [word for cell in filled_cells([cell for row in matrix for cell in row]) for word in cell.words]
+
+
 def grid_of(
     matrix: Matrix, drawing: Drawing, header_rows: int | None = None, *, tagged: bool = False
 ) -> Grid:
     """The grid of a compacted matrix. Without `header_rows`, the header is told by its looks and its merged cells."""
-    words = [word for row in matrix for cell in filled_cells(row) for word in cell.words]
+    words = words_in(matrix)
     marked = (tagged and bool(header_rows)) or _stands_out(matrix, drawing)
     if not header_rows:
         header_rows = _header_depth(matrix) if marked or _has_names(matrix) else 0
@@ -115,18 +119,6 @@ def grid_of(
         rows = [row[::-1] for row in rows]
     box = Box.around(word.box for word in words)
     return Grid(tuple(rows), header_rows, marked, box, mode(word.style for word in words), _extents(matrix))
-
-
-def continued(before: Grid, after: Grid) -> Grid:
-    """A table's part on the next page, under the header that it may lack there."""
-    if len(before.rows[0]) != len(after.rows[0]) or abs(before.box.left - after.box.left) > 40:
-        return after
-    if before.rows[0] == after.rows[0]:
-        return replace(after, header_rows=min(max(before.header_rows, 1), len(after.rows)))
-    if after.header_is_marked:
-        return after
-    header = before.rows[: before.header_rows]
-    return replace(after, rows=(*header, *after.rows), header_rows=before.header_rows)
 
 
 def _text(lines: Lines, known: Container[str]) -> Text:

@@ -10,6 +10,7 @@ from kb_assets.cleaning.pages.drawing import Rule
 from kb_assets.cleaning.pages.words import BULLETS, Box, Word, is_bold, lines_by_height
 
 CELL_GAP = 0.8  # Ems. Spaces are narrower, even in most justified text.
+_WIDEST_SPACE = 2.5  # Ems, in justified text.
 WIDE_SPACE = 0.42  # Ems. Wider than an ordinary space, or than that between thousands.
 UNFINISHED = (",", "-", "/", "&", " and", " or", " of")  # Endings after which a label must go on.
 
@@ -105,8 +106,8 @@ def text_lines(words: Iterable[Word], verticals: Sequence[Rule] = ()) -> list[Te
             y = line[0].box.y
             borders = [rule.at for rule in verticals if rule.start < y < rule.end]
             phrases = [[line[0]]]
-            for word in line[1:]:
-                if _is_apart(phrases[-1], word, borders):
+            for index, word in enumerate(line[1:], 1):
+                if _is_apart(phrases[-1], word, borders) and not _is_stretched_space(line, index, borders):
                     phrases.append([word])
                 else:
                     phrases[-1].append(word)
@@ -122,6 +123,30 @@ def text_lines(words: Iterable[Word], verticals: Sequence[Rule] = ()) -> list[Te
 def _is_in_row_of_dots(line: Sequence[Word], dots: Sequence[bool], index: int) -> bool:
     beside = [other for other in (index - 1, index + 1) if 0 <= other < len(line) and dots[other]]
     return any(line[other].box.gap(line[index].box) < CELL_GAP * line[index].style.size for other in beside)
+
+
+def _is_stretched_space(line: Sequence[Word], index: int, borders: Sequence[float]) -> bool:
+    """Whether the gap before this word is one of several equal ones in a sentence, as justified text has."""
+
+    def gap(position: int) -> float:
+        return line[position].box.left - line[position - 1].box.right
+
+    size = line[index].style.size
+    if gap(index) > _WIDEST_SPACE * size or any(
+        line[index - 1].box.x < x < line[index].box.x for x in borders
+    ):
+        return False
+    first = last = index
+    while first > 1 and index - first < 8 and abs(gap(first - 1) - gap(index)) < 0.1 * size:
+        first -= 1
+    while last + 1 < len(line) and last - index < 8 and abs(gap(last + 1) - gap(index)) < 0.1 * size:
+        last += 1
+    words = line[first - 1 : last + 1]
+    fewest = 4 if gap(index) < _WIDEST_SPACE / 2 * size else 6
+    return (
+        len(words) >= fewest
+        and sum(word.text[0].islower() and len(word.text) > 1 for word in words) > len(words) / 2
+    )
 
 
 def _is_apart(phrase: Sequence[Word], word: Word, borders: Sequence[float]) -> bool:

@@ -52,6 +52,8 @@ def is_aligned_table(matrix: Matrix, lines: Sequence[TextLine], drawing: Drawing
     evidence = (
         min(rules, 3) + _has_figures(matrix) + 2 * has_header + min(columns - 2, 2) + min(len(rows) - 2, 2)
     )
+    if columns == 2 and all(row[0].text.endswith(":") for row in rows):
+        evidence += 1
     return evidence >= 3 and (
         len(rows) > 2 or rules > 1 or has_header or (columns > 3 and _has_figures(matrix))
     )

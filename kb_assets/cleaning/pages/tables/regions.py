@@ -75,9 +75,10 @@ def _goes_on(
     above, line, size = lines[index - 1], lines[index], rows[-1].size
     gap = (line.box.top - above.box.bottom) / size
     is_ruled = rule_cover(above.box.y, line.box.y, box, drawing) > _FULL_RULE
-    if gap > _WIDEST_ROW_GAP + is_ruled or is_caption_or_note(line.text) or line.size > 1.35 * size:
-        return False
     model = max(rows[-6:], key=lambda row: len(row.phrases))
+    widest_gap = _WIDEST_ROW_GAP + (2 if _is_same_shape(line, model) else 1 if is_ruled else 0)
+    if gap > widest_gap or is_caption_or_note(line.text) or line.size > 1.35 * size:
+        return False
     if _is_row(line):
         crossings = _crossings(line, model) + _crossings(model, line)
         is_close = gap < 1 and index == last + 1
@@ -92,8 +93,15 @@ def _goes_on(
         return True
     # A long line across the columns is prose, unless it is one title between rows of the same shape.
     following = lines[index + 1] if index + 1 < len(lines) else line
-    is_same_shape = len(following.phrases) == len(model.phrases) > 2 and not _crossings(following, model)
-    return is_same_shape and index - last <= 2 and not line.text.endswith(".")
+    return _is_same_shape(following, model) and index - last <= 2 and not line.text.endswith(".")
+
+
+def _is_same_shape(line: TextLine, model: TextLine) -> bool:
+    """Whether the line has three or more phrases, each under one of the model's."""
+    pairs = zip(line.phrases, model.phrases, strict=False)
+    return len(line.phrases) == len(model.phrases) > 2 and all(
+        one.box.gap(other.box) < 0 for one, other in pairs
+    )
 
 
 def _crossings(line: TextLine, model: TextLine) -> int:

@@ -68,26 +68,45 @@ def unruled_rows(cells: Sequence[list[Word]]) -> list[list[list[Word]]]:
 
 def _holds_several_rows(lines: Sequence[PlacedLine]) -> bool:
     """Whether the lines between two rules are more than one row with wrapped cells."""
-    columns = {column for line in lines for column in line.cells}
-    entries = [
+    columns = sorted({column for line in lines for column in line.cells})
+    # The lines that could start a row: they have several cells, and none of them reads on from above.
+    starts = [
         line for line in lines if len(line.cells) > 1 and not any(map(_carries_on, line.cells.values()))
     ]
-    first = min(columns, default=0)
-    for column in columns - {first}:
-        figures = [line for line in entries if column in line.cells and line.cells[column].is_number]
-        labelled = [line for line in figures if not all(phrase.is_number for phrase in line.cells.values())]
-        if len(figures) >= 3 or len(labelled) >= 2 or sum(first in line.cells for line in figures) >= 2:
-            return True
-    is_spaced = any(
-        _step(above, line) > _BLANK_LINE
-        and first in line.cells
-        and line in entries
-        and first in lines[0].cells
-        for above, line in pairwise(lines)
-    )
-    full = [line for line in entries if len(line.cells) == len(columns)]
+    if not starts:
+        return False
+    if any(_has_stacked_figures(starts, column, columns[0]) for column in columns[1:]):
+        return True
+    after_blank = [line for above, line in pairwise(lines) if _step(above, line) > _BLANK_LINE]
+    if columns[0] in lines[0].cells and any(
+        columns[0] in line.cells and line in starts for line in after_blank
+    ):
+        return True
+    full = [line for line in starts if len(line.cells) == len(columns)]
+    if len(columns) > 2 and len(full) == len(lines) > 1 and _had_room(lines):
+        return True
+    # Three short lines in each of two cells may be an address beside its opening hours.
+    fewest = 3 if len(columns) > 2 else 5
     is_short = all(len(phrase.words) <= 4 for line in full for phrase in line.cells.values())
-    return is_spaced or (len(full) >= 3 and len(full) >= 0.7 * len(lines) and is_short)
+    return is_short and len(full) >= max(fewest, 0.7 * len(lines))
+
+
+def _has_stacked_figures(lines: Sequence[PlacedLine], column: int, first: int) -> bool:
+    """Whether a column has three figures, or two with a label each. Two alone may be a count and its share."""
+    figures = [line for line in lines if column in line.cells and line.cells[column].is_number]
+    labelled = [
+        line for line in figures if first in line.cells or not all(p.is_number for p in line.cells.values())
+    ]
+    return len(figures) >= 3 or len(labelled) >= 2
+
+
+def _had_room(lines: Sequence[PlacedLine]) -> bool:
+    """Whether each cell's next line would have fitted beside the last, so that none of them was wrapped."""
+    return all(
+        above.cells[left].box.right + line.cells[left].box.width + above.size < above.cells[right].box.left
+        for above, line in pairwise(lines)
+        for left, right in pairwise(sorted(above.cells))
+    )
 
 
 def _carries_on(phrase: Phrase) -> bool:
@@ -116,17 +135,17 @@ class _Spacing:
         """Rows are further apart than the lines of a cell, so that spacing alone tells them apart."""
         if not self.is_padded:
             self.widest_leading = min(leading + 2 * _PADDING, _WIDEST_LEADING)
-        self.lower_case = {
-            column
-            for column in self.extents
-            if _mostly(
-                [
-                    line.cells[column].text[0].islower()
-                    for line in lines
-                    if column in line.cells and _is_entry(line, self.extents)
-                ]
-            )
-        }
+        self._lower_case = {column for column in self.extents if self._is_lower_case(column, lines)}
+
+    def _is_lower_case(self, column: int, lines: Sequence[PlacedLine]) -> bool:
+        """Whether the column's cells start with small letters anyway, so that one is no sign of a wrapped line."""
+        rows = [
+            line
+            for line in lines
+            if len(line.cells) == len(self.extents) or any(p.is_number for p in line.cells.values())
+        ]
+        initials = [line.cells[column].text[0] for line in rows if column in line.cells]
+        return sum(map(str.islower, initials)) > 0.6 * len(initials)
 
     def _may_be_one_row(self, above: PlacedLine, line: PlacedLine) -> bool:
         pairs = [
@@ -146,15 +165,7 @@ class _Spacing:
         return indent + above.box.width + below.words[0].box.width + 0.25 * above.size > extent.width
 
     def carries_on(self, column: int, phrase: Phrase) -> bool:
-        return _carries_on(phrase) and not (phrase.text[0].islower() and column in self.lower_case)
-
-
-def _is_entry(line: PlacedLine, columns: dict[int, Box]) -> bool:
-    return len(line.cells) == len(columns) or any(phrase.is_number for phrase in line.cells.values())
-
-
-def _mostly(facts: Sequence[bool]) -> bool:
-    return sum(facts) > 0.6 * len(facts)
+        return _carries_on(phrase) and not (phrase.text[0].islower() and column in self._lower_case)
 
 
 def _step(above: PlacedLine, line: PlacedLine) -> float:
@@ -186,6 +197,7 @@ def _by_spacing(lines: Sequence[PlacedLine], spacing: _Spacing) -> list[list[Pla
 def _belongs_to(
     row: Sequence[PlacedLine], line: PlacedLine, following: PlacedLine | None, spacing: _Spacing
 ) -> bool:
+    """Whether the line carries on the row above it."""
     above = {column: phrase for earlier in row for column, phrase in earlier.cells.items()}
     shared = [column for column in line.cells if column in above]
     step = _step(row[-1], line)

@@ -84,7 +84,7 @@ def _gutters(lines: Sequence[TextLine], drawing: Drawing) -> list[Rule]:
             is_known = any(
                 abs(at - other.at) < 4 * size and other.start <= box.y <= other.end for other in gutters
             )
-            if is_known or len({round(p.box.bottom) for p in beside}) < 0.6 * len(block):
+            if is_known or len({round(p.box.bottom) for p in beside}) < min(0.6 * len(block), 4):
                 continue
             if not _is_between_rules(box, at, size, drawing):
                 gutters.append(_extended(at, box, size, lines, drawing))
@@ -114,12 +114,13 @@ def _prose_blocks(phrases: Sequence[Phrase]) -> Iterator[list[Phrase]]:
 
 
 def _is_between_rules(box: Box, x: float, size: float, drawing: Drawing) -> bool:
+    """Whether rules above and below the paragraph tie it to what is beside it, as those of a row do."""
     heights = [
         rule.at for rule in drawing.horizontals if rule.start < x - 2 * size and x + 2 * size < rule.end
     ]
-    return any(box.top - 1.5 * size < y < box.y for y in heights) and any(
-        box.y < y < box.bottom + 3 * size for y in heights
-    )
+    room = (12 if len(heights) > 2 else 3) * size  # The cell beside it may be longer.
+    has_rule_above = any(box.top - 1.5 * size < y < box.y for y in heights)
+    return has_rule_above and any(box.y < y < box.bottom + room for y in heights)
 
 
 def _extended(x: float, prose: Box, size: float, lines: Sequence[TextLine], drawing: Drawing) -> Rule:
