@@ -9,7 +9,9 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from kb_assets.cleaning.pages.words import Box, Style
+from kb_assets.cleaning.pdf.file import DAMAGED
 from kb_assets.cleaning.pdf.frame import Frame
+from kb_assets.model.errors import ItemError
 
 LINE_END_HYPHEN = "\x02"
 
@@ -52,6 +54,8 @@ class Characters:
             raw.FPDFText_GetFontInfo(self._handle, index, name, len(name), flags)
             font = name.value.decode("latin-1")
             size = abs(raw.FPDFText_GetFontSize(self._handle, index)) * math.hypot(matrix.c, matrix.d)
+            if not math.isfinite(size + matrix.a + matrix.b + matrix.e + matrix.f):
+                raise ItemError(DAMAGED)
             self._looks[address] = Look(
                 Style(max(round(size * 2) / 2, 1), bool(_BOLD.search(font)), bool(_MONOSPACED.search(font))),
                 round(math.degrees(math.atan2(matrix.b, matrix.a)) / 15) * 15 % 360,

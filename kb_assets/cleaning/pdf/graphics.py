@@ -1,6 +1,7 @@
 """Reads a page's paths as ruling lines, shaded areas and figures."""
 
 import ctypes
+import math
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
@@ -70,6 +71,8 @@ def _add_path(found: Drawing, path: Any, matrix: Matrix) -> None:
     for points in _outlines(path, matrix):
         xs, ys, _ = zip(*points, strict=True)
         box = Box(min(xs), min(ys), max(xs), max(ys))
+        if not math.isfinite(sum(xs) + sum(ys)):
+            continue
         if _is_small_frame(points, box):
             found.small_frames.append((box, fill in (None, WHITE)))
         elif 2.4 <= box.width <= _LARGEST_DOT and abs(box.width - box.height) < 0.15 * box.width:

@@ -232,3 +232,14 @@ def test_a_power_does_not_run_into_its_base():
         canvas.drawText(text)
 
     assert body(pdf(draw)) == "Since 2024 the limit is 2^31 rows."
+
+
+def test_text_of_an_infinite_size_fails_as_damage():
+    def draw(canvas):
+        write(canvas, NOTICE)
+        for _ in range(6):
+            canvas.addLiteral("999999999 0 0 999999999 0 0 cm")
+        write(canvas, ["Too large"], 0, 0)
+
+    with pytest.raises(ItemError, match="is damaged"):
+        cleaned(pdf(draw))
