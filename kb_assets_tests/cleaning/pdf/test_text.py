@@ -202,10 +202,11 @@ def test_an_owner_password_is_no_obstacle():
     [
         (pdf(NOTICE, encrypt="secret"), "is encrypted; save a copy"),
         (pdf(NOTICE)[:300], "is damaged; download"),
+        (b"<html>Sign in</html>", "download"),
         (bytes(range(256)), "is not a PDF"),
         (b"", "is not a PDF"),
     ],
-    ids=["encrypted", "cut short", "other bytes", "empty"],
+    ids=["encrypted", "cut short", "a web page", "other bytes", "empty"],
 )
 def test_a_file_that_cannot_be_opened_fails_with_its_cause(data, cause):
     with pytest.raises(ItemError, match=cause):
