@@ -11,6 +11,7 @@ SIGNS = ("8<-", "include", "INCLUDE", "Include", "{{", "{!", "<<<", ":::code", "
 
 _MAY_HOLD_ONE = re.compile(r"8<-|\{[{%!]|\[!|<|:::")
 _MARGIN = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)]) +)?")
+_CONTAINER = re.compile(r" *(?:[-*+:] |\d+[.)] |!!!|\?\?\?|===|:::|[<{]|\[\^)")
 _FENCE = re.compile(r"(`{3,}|~{3,})([^`]*)")
 _MYST = re.compile(r"(`{3,}|~{3,}|:{3,})\{(include|literalinclude)\}\s+(.+)")
 _MYST_PROSE = re.compile(
@@ -43,6 +44,9 @@ class _File:
         self._expansion = expansion
         self._fence = ""
         """That of the code which the current line is in."""
+        self._is_in_comment = False
+        self._may_indent = False
+        """Whether an indented line belongs to a list, a box or a tag above it."""
         self._prose_fences: list[str] = []
         self._imports: dict[str, Reference] = {}
 
@@ -53,13 +57,25 @@ class _File:
             self._next += 1
             margin = found[0] if (found := _MARGIN.match(line)) else ""
             content = line[len(margin) :].rstrip()
-            filled = self._filled(content)
+            filled = None if self._is_example(line, content) else self._filled(content)
             if filled is None or filled == content:
                 result.append(line)
             elif filled or not _SECTION_MARK.search(line):
                 indented = self._expansion.indented(filled, re.sub(r"[^\s>]", " ", margin))
                 result.append(margin + indented[len(margin) :] if filled[:1].strip() else indented)
         return "\n".join(result)
+
+    def _is_example(self, line: str, content: str) -> bool:
+        """Say whether a line is in an HTML comment, or is code by its indent alone."""
+        if self._fence or not content:
+            return False
+        was_in_comment = self._is_in_comment
+        if content.startswith("<!--") or was_in_comment:
+            self._is_in_comment = "-->" not in content
+        if not line.startswith(("    ", "\t")):
+            self._may_indent = bool(_CONTAINER.match(line)) or (self._may_indent and line[0] == " ")
+            return was_in_comment
+        return was_in_comment or not (self._may_indent or self._imports or "8<-" in content)
 
     def _filled(self, line: str) -> str | None:
         """Return what stands in the place of a line, and of any that belong to it."""
