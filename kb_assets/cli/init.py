@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,9 +31,10 @@ knowledge_bases:
         type: {type}
         {key}: {location}
         # exclude: ["**/changelog/**"]
-        # groups: [staff]           # who may read it; without this, everyone may
+        {groups}
     # questions: questions.jsonl    # a gate: {{"question": "...", "expect": ["auth/api-keys.html"]}}
 """
+_REPOSITORY = re.compile(r"(?i)(?:ssh|git)://.+|[\w.-]+@[\w.-]+:.+|\w+://.+(?:\.git/?|/_git/[^/]+)")
 _ENV = """\
 # Secrets, for kb.yaml to use as ${NAME}. Git ignores this file, and the environment overrides it.
 # DOCS_TOKEN=
@@ -46,7 +48,7 @@ _ENV = """\
 @click.option("--edition", metavar="NAME", help="The edition's name. Default: main.")
 @json_option
 def init(location: str, kb: str | None, edition: str | None, as_json: bool) -> None:
-    """Write a kb.yaml for a documentation site or a folder."""
+    """Write a kb.yaml for a documentation site, a Git repository or a folder."""
     from kb_assets.config import FILE_NAME, load
 
     file = Path.cwd() / FILE_NAME
@@ -85,7 +87,16 @@ def _write_env(file: Path) -> None:
 
 
 def _configuration(location: str, name: str | None, edition: str | None) -> str:
-    if re.match(r"(?i)https?://[^\[/]|https?://\[[\w:]+\]", location):
+    groups = "# groups: [staff]           # who may read it; without this, everyone may"
+    if _REPOSITORY.fullmatch(location) or (location.endswith(".git") and Path(location, "HEAD").is_file()):
+        if re.match(r"(?i)https?://[^/]*@", location):
+            raise ConfigError(
+                "Give the address without a name or a password, and add `token` to kb.yaml afterwards."
+            )
+        kind, key, hint = "git", "url", re.split("[/:]", location.rstrip("/"))[-1].removesuffix(".git")
+        if re.match(r"ssh://|[\w.-]+@", location):
+            groups = "groups: [staff]             # who may read it; write [everyone] if it is public"
+    elif re.match(r"(?i)https?://[^\[/]|https?://\[[\w:]+\]", location):
         words = (urlsplit(location).hostname or "").split(".")[:-1]
         kind, key, hint = "website", "url", next((w for w in words if w not in ("www", "docs")), "")
     elif (folder := Path(location).expanduser()).is_dir():
@@ -99,6 +110,7 @@ def _configuration(location: str, name: str | None, edition: str | None) -> str:
         name=_scalar(name or (slug if slug[:1].isalpha() else "knowledge")),
         editions=f"    editions: [{_scalar(edition)}]\n" if edition else "",
         type=kind,
+        groups=groups,
         key=key,
         location=_scalar(re.sub(r"\{([^\W\d]\w*)\}", r"{{\1}}", location)),
     )
@@ -123,8 +135,9 @@ def _outline(settings: "SourceSettings") -> "Outline":
 
     if isinstance(settings, WebsiteSettings):
         return Website(settings.model_copy(update={"retries": 0, "timeout": _PATIENCE})).outline()
-    events = islice(settings.open().listing(Previous()), _MOST_FILES)
-    return Outline([f"/{item.id}" for item in events if isinstance(item, Item)], {})
+    with closing(settings.open()) as source:
+        events = islice(source.listing(Previous()), _MOST_FILES)
+        return Outline([f"/{item.id}" for item in events if isinstance(item, Item)], {})
 
 
 def _with_proposals(text: str, locales: list[str], versions: list[str]) -> str:

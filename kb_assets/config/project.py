@@ -139,6 +139,11 @@ class Edition:
     def has_ledger(self) -> bool:
         return bool(self.storage.ledger) or (self.state / "ledger.sqlite").exists()
 
+    @property
+    def clones(self) -> Path:
+        """The folder for the copies that sources make, such as those of Git repositories."""
+        return self.state / "clones"
+
     def open_ledger(self) -> "Ledger":
         from kb_assets.ledger import Ledger
 

@@ -7,6 +7,7 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 
 from kb_assets.model.errors import ItemError
+from kb_assets.model.includes import inclusions_of
 from kb_assets.model.items import Capture
 from kb_assets.model.snapshots import CaptureRef
 
@@ -17,7 +18,9 @@ class Captures(ABC):
     def put(self, capture: Capture) -> CaptureRef:
         sha256 = hashlib.sha256(capture.data).hexdigest()
         self.write(sha256, capture.data)
-        return CaptureRef(sha256, capture.media_type, len(capture.data), capture.charset)
+        return CaptureRef(
+            sha256, capture.media_type, len(capture.data), capture.charset, inclusions_of(capture)
+        )
 
     def get(self, ref: CaptureRef) -> Capture:
         data = self.read(ref.sha256)

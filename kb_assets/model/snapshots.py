@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from kb_assets.model.chunks import ChunkFaults
 from kb_assets.model.hashing import digest
+from kb_assets.model.includes import Inclusion
 from kb_assets.model.items import Item, Metadata
 from kb_assets.model.operations import Pulse
 from kb_assets.model.overlay import Version
@@ -23,6 +24,8 @@ class CaptureRef(Struct, frozen=True, omit_defaults=True):
     media_type: str
     size: int
     charset: str | None = None
+    includes: tuple[Inclusion, ...] = ()
+    """The other files that it holds."""
 
 
 class Record(Struct, frozen=True, omit_defaults=True):

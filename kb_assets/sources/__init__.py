@@ -9,6 +9,7 @@ SOURCES: Registry[type[SourceSettings]] = Registry(
         "azure_blob": "kb_assets.sources.azure_blob:AzureBlobSettings",
         "confluence": "kb_assets.sources.confluence:ConfluenceSettings",
         "files": "kb_assets.sources.files:FilesSettings",
+        "git": "kb_assets.sources.git:GitSettings",
         "slack": "kb_assets.sources.slack:SlackSettings",
         "optimizely": "kb_assets.sources.cms.settings:OptimizelySettings",
         "records": "kb_assets.sources.records.settings:RecordsSettings",

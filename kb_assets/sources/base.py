@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import StringConstraints, field_validator, model_validator
 
 from kb_assets.model.errors import SourceError
+from kb_assets.model.includes import Inclusion
 from kb_assets.model.items import Capture, Item
 from kb_assets.model.readers import PUBLIC, Readers
 from kb_assets.model.settings import Many, Settings
@@ -38,6 +39,14 @@ class Previous:
     """The folders that the project's publishers fill, which are no source's content."""
     stored: Callable[[str], Capture | None] = lambda id: None
     """The last capture of an item, if it is at hand, for a source that is only told of changes to it."""
+    include_refusal: Callable[[str, Inclusion], str | None] = lambda page, file: None
+    """Why the page at a place may not include a file, if it may not."""
+    include_rules: str = ""
+    """Changes whenever `include_refusal` may answer otherwise."""
+    clones: Path | None = None
+    """Where a source may make a copy of what it reads. A purge deletes this folder."""
+    may_keep_clones: bool = True
+    """False while anything is purged, since a copy of a whole repository would bring it back."""
 
 
 @dataclass(frozen=True)
@@ -173,6 +182,10 @@ class SourceSettings(Settings, ABC):
     def takes(self, place: str) -> bool | None:
         """Whether these settings select what is at an address. None if only a listing can tell."""
         return None
+
+    def encloses(self, place: str) -> bool:
+        """Whether an address is in the folder that these settings name, even if they exclude it."""
+        return False
 
     def overlap_with(self, other: "SourceSettings") -> str | None:
         """The `exclude` pattern that would keep this source out of another that lies inside it."""

@@ -2,7 +2,6 @@
 
 import os
 import stat
-import time
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -10,19 +9,18 @@ from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote, unquote
 
+from msgspec.structs import replace
 from pydantic import StringConstraints
 
-from kb_assets.model.errors import ItemError, SourceError
+from kb_assets.model.errors import SourceError
 from kb_assets.model.items import Capture, Item
-from kb_assets.model.limits import MAX_ITEM_BYTES, too_large
 from kb_assets.model.media import media_type_of
 from kb_assets.model.settings import ProjectPath
 from kb_assets.sources.base import End, Event, Previous, Source, SourceSettings
+from kb_assets.sources.folder import Folder, cited, revision_of, unreadable
+from kb_assets.sources.includes import Includer
 from kb_assets.support.globs import PathFilter, Patterns
 from kb_assets.support.own_output import OWN_OUTPUT
-
-# File systems round their clocks, FAT to two seconds: a file this new can change again under the same time.
-_CLOCK_GRAIN_NS = 2_000_000_000
 
 
 class FilesSettings(SourceSettings):
@@ -42,7 +40,7 @@ class FilesSettings(SourceSettings):
         root = self.path.resolve()
         if not self.base_url or not file.is_relative_to(root):
             return None
-        return _cited(self.base_url, file.relative_to(root).as_posix())
+        return cited(self.base_url, file.relative_to(root).as_posix())
 
     def place_of(self, item: Item) -> str:
         return item.url if item.url.startswith("file:") else f"{self._root_uri}/{quote(item.id)}"
@@ -50,10 +48,14 @@ class FilesSettings(SourceSettings):
     def takes(self, place: str) -> bool:
         if place.startswith(f"{self._root_uri}/"):
             return self._selects(unquote(place.removeprefix(f"{self._root_uri}/")))
-        if self.base_url and place.startswith(prefix := _cited(self.base_url, "")):
+        if self.base_url and place.startswith(prefix := cited(self.base_url, "")):
             name = unquote(place.removeprefix(prefix))  # Several folders may be cited under one address.
             return self._selects(name) and os.path.isfile(self.path / name)  # noqa: PTH113 (it never raises)
         return False
+
+    def encloses(self, place: str) -> bool:
+        root = f"{self._root_uri}/"  # In any letter case, which a file system may ignore.
+        return place.lower().startswith(root.lower()) and self._included.selects(unquote(place[len(root) :]))
 
     def overlap_with(self, other: SourceSettings) -> str | None:
         root = self.path.resolve()
@@ -75,12 +77,12 @@ class FilesSettings(SourceSettings):
     def _filter(self) -> PathFilter:
         return PathFilter(self.include, self.exclude)
 
+    @cached_property
+    def _included(self) -> PathFilter:
+        return PathFilter(self.include, ())
+
     def _selects(self, name: str) -> bool:
         return not any(part.startswith(".") for part in name.split("/")) and self._filter.selects(name)
-
-
-def _cited(base_url: str, name: str) -> str:
-    return f"{base_url.rstrip('/')}/{quote(os.fsencode(name))}"
 
 
 def _is_entered(folder: str, chosen: PathFilter) -> bool:
@@ -94,11 +96,14 @@ class Files(Source):
         self._settings = settings
         self._root = settings.path.resolve()
         self._filter = PathFilter(settings.include, settings.exclude)
+        self._folder = Folder(self._root, settings.base_url)
+        self._includer = Includer(self._folder, Previous())
 
     def check(self) -> None:
         self._entries(self._root)
 
     def listing(self, previous: Previous) -> Iterator[Event]:
+        self._includer = Includer(self._folder, previous)
         folders = [self._root]
         written = tuple(
             f"{folder.relative_to(self._root).as_posix()}/"
@@ -118,7 +123,9 @@ class Files(Source):
         yield End()
 
     def fetch(self, item: Item) -> Capture:
-        return read_file(self._root / os.fsdecode(bytes.fromhex(item.memo) if item.memo else item.id))
+        if isinstance(item.memo, str):
+            return read_file(self._root / os.fsdecode(bytes.fromhex(item.memo)))
+        return self._includer.capture(item.id)
 
     def _entries(self, folder: Path) -> list[Path]:
         try:
@@ -136,25 +143,20 @@ class Files(Source):
         raw = os.fsencode(name)
         id = raw.decode(errors="backslashreplace")
         base_url = self._settings.base_url
-        url = _cited(base_url, name) if base_url else path.as_uri()
+        url = cited(base_url, name) if base_url else path.as_uri()
         try:
             if path.is_symlink() and (reason := self._refuse_link(path)):
                 return Item(id, url, skipped=reason)
             status = path.stat()
         except OSError as error:
-            return Item(id, url, failed=_unreadable(error))
+            return Item(id, url, failed=unreadable(error))
         if not stat.S_ISREG(status.st_mode):
             return Item(id, url, skipped="not a regular file")
-        settled = time.time_ns() - status.st_ctime_ns > _CLOCK_GRAIN_NS
-        return Item(
-            id,
-            url,
-            # Copying tools restore mtime, but nothing restores ctime.
-            revision=f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}" if settled else None,
-            media_type=media_type_of(name),
-            file_time=datetime.fromtimestamp(int(status.st_mtime), UTC),
-            memo=None if id == name else raw.hex(),  # A name that is not UTF-8.
-        )
+        modified = datetime.fromtimestamp(int(status.st_mtime), UTC)
+        item = Item(id, url, revision_of(status), media_type_of(name), file_time=modified)
+        if id != name:  # A name that is not UTF-8.
+            return replace(item, memo=raw.hex())
+        return self._includer.listed(item, name)
 
     def _refuse_link(self, link: Path) -> str | None:
         target = Path(os.path.realpath(link))
@@ -169,13 +171,5 @@ class Files(Source):
 
 
 def read_file(path: Path) -> Capture:
-    try:
-        if (size := path.stat().st_size) > MAX_ITEM_BYTES:
-            raise too_large(size)
-        return Capture(path.read_bytes(), media_type_of(path.name))
-    except OSError as error:
-        raise ItemError(_unreadable(error)) from error
-
-
-def _unreadable(error: OSError) -> str:
-    return f"cannot be read: {error.strerror}; make it readable, or exclude it"
+    """Return a file's own bytes, without any that it includes."""
+    return Capture(Folder(path.parent).read(path.name), media_type_of(path.name))

@@ -24,6 +24,7 @@ from kb_assets.stages import previews, tasks
 from kb_assets.stages.computing import Key, compute, divide, known_failures
 from kb_assets.stages.context import Context
 from kb_assets.stages.converting import AWAITS_OCR, convert, convert_unpaid
+from kb_assets.stages.include_rules import IncludeRules
 from kb_assets.stages.moves import follow_changes, follow_held_deletions
 from kb_assets.stages.overlaps import refuse_overlaps
 from kb_assets.stages.purged_text import without_purged
@@ -201,7 +202,9 @@ class CorpusStage(ShardedStage[Shard]):
 
     def _records(self, store: ChainStore) -> dict[str, Record]:
         if not self._from_accepted(store):
-            return store.records()
+            return IncludeRules.of(self.ledger, self.context.edition, self.source.name).usable(
+                store.records()
+            )
         if store.chain.accepted is None:
             raise KbError(f"`{self.source.name}` has no complete listing yet. Run `kb refresh`.")
         accepted = store.entries(store.chain.accepted)

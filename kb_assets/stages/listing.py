@@ -26,6 +26,7 @@ from kb_assets.stages import previews
 from kb_assets.stages.capturing import Capturer, readers_of
 from kb_assets.stages.context import Context
 from kb_assets.stages.health import obstacle
+from kb_assets.stages.include_rules import IncludeRules
 from kb_assets.stages.narrowing import allow_wider_groups, enforce
 from kb_assets.stages.noticing import warnings_of
 from kb_assets.stages.overlaps import withdraw_overlaps_of
@@ -69,10 +70,11 @@ def run(context: Context, name: str) -> Receipt:
 
 
 def previous_of(
-    edition: Edition, config: SourceConfig, chain: Chain, records: Mapping[str, Record], *, full: bool
+    context: Context, config: SourceConfig, chain: Chain, records: Mapping[str, Record], *, full: bool
 ) -> Previous:
     """Change feeds miss things, and permissions most of all, so now and then the cursor is withheld."""
-    settings = config.settings
+    edition, settings = context.edition, config.settings
+    rules = IncludeRules.of(context.ledger, edition, config.name)
     every = config.reconcile_every
     due = settings.has_change_feed and (
         not chain.reconciled_at or datetime.now(UTC) - chain.reconciled_at > every
@@ -86,6 +88,10 @@ def previous_of(
         readable=frozenset(CONVERTERS.names()).__contains__,
         locale=edition.variables.get("locale"),
         audience=edition.audience,
+        include_refusal=rules.refusal,
+        include_rules=rules.digest,
+        clones=None if context.is_rehearsal else edition.clones,
+        may_keep_clones=not rules.purged.urls,
         written=[
             folder
             for sibling in edition.siblings
@@ -119,7 +125,7 @@ class _Listing:
         self._batch = _Batch()
         self._end: End | None = None
         self._warnings: tuple[str, ...] = ()
-        previous = previous_of(context.edition, config, self._store.chain, self._before, full=context.full)
+        previous = previous_of(context, config, self._store.chain, self._before, full=context.full)
         if overlay.is_unconfirmed(config.name):  # Every item's readers have to be confirmed again.
             previous = dataclasses.replace(previous, cursor=None)
         self._capturer = Capturer(
@@ -128,7 +134,7 @@ class _Listing:
             source,
             dataclasses.replace(previous, stored=self._stored),
             self._store.chain,
-            self._before,
+            IncludeRules.of(context.ledger, context.edition, config.name).usable(self._before),
             Purge.union(context.ledger.purges.all().values()),
             postponed="was not fetched, because the embedder, the index or the storage is down"
             if obstacle(context)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from kb_assets.model.includes import Inclusion
 from kb_assets.model.items import Item
 from kb_assets.model.questions import Question
 from kb_assets.stages.context import Context
@@ -19,13 +20,7 @@ class Located(NamedTuple):
 
 def locate(contexts: Collection[Context], target: str) -> list[Located]:
     """By the surest reading that finds any: its URL or file, its URL but for a fragment, its id. Never by a part."""
-    urls = {spelling(target)}
-    if "://" not in target:
-        file = file_of(target)
-        cited = (
-            source.settings.url_of(file) for each in contexts for source in each.edition.sources.values()
-        )
-        urls.update(map(spelling, (file.as_uri(), *filter(None, cited))))
+    urls = addresses_of(contexts, target)
     pages = {spelling(url.partition("#")[0]) for url in urls}
     readings: list[Callable[[Item], bool]] = [
         lambda item: spelling(item.url) in urls,
@@ -36,6 +31,43 @@ def locate(contexts: Collection[Context], target: str) -> list[Located]:
         each for context in contexts for each in _known(context) if any(fits(each.item) for fits in readings)
     ]
     return next(filter(None, ([each for each in near if fits(each.item)] for fits in readings)), [])
+
+
+def locate_included(contexts: Collection[Context], target: str) -> dict[Inclusion, bool]:
+    """Return the versions of an included file that pages hold, and whether each is current.
+
+    No source need list the file itself.
+    """
+    files: dict[Inclusion, bool] = {}
+    for context in contexts:
+        for source in context.ledger.sources():
+            store = context.ledger.chain(source)
+            files |= {
+                file: files.get(file, False) for e in store.entries_ever() for file in e.capture.includes
+            }
+            captures = filter(None, (record.capture for record in store.records().values()))
+            files |= {file: True for capture in captures for file in capture.includes}
+    trees = (each.settings for context in contexts for each in context.edition.sources.values())
+    by_id = {tree.place_of(Item(target, "")) or "" for tree in trees if tree.is_tree} if files else set()
+    addresses = addresses_of(contexts, target)
+    places = (
+        {file.place for file in files if spelling(file.place) in addresses}
+        or {file.place for file in files if spelling(file.url) in addresses}
+        or {file.place for file in files} & by_id
+    )
+    return {file: is_current for file, is_current in files.items() if file.place in places}
+
+
+def addresses_of(contexts: Collection[Context], target: str) -> set[str]:
+    """Return the spellings of the URLs that a URL or a path may stand for."""
+    urls = {spelling(target)}
+    if "://" not in target:
+        file = file_of(target)
+        cited = (
+            source.settings.url_of(file) for each in contexts for source in each.edition.sources.values()
+        )
+        urls.update(map(spelling, (file.as_uri(), *filter(None, cited))))
+    return urls
 
 
 def locate_by_ending(context: Context, ending: str) -> list[Located]:

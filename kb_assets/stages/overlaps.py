@@ -13,6 +13,7 @@ from kb_assets.model.hashing import digest
 from kb_assets.model.readers import NOBODY, Readers
 from kb_assets.model.snapshots import Chain, Entry, Record
 from kb_assets.stages.context import Context
+from kb_assets.stages.include_rules import IncludeRules
 from kb_assets.stages.siblings import withdrawing_from
 from kb_assets.stages.withdrawals import withdraw_versions
 
@@ -103,6 +104,7 @@ def withdraw_singled_out(
 ) -> None:
     """Close every stored copy of an item that, by these settings, belongs to a more restricted source.
 
+    The pages that include such an item are closed too.
     With `involving`, an edition and a source, only that one is compared with the others.
     """
     ledger = context.ledger
@@ -146,6 +148,9 @@ def _withdraw_claimed(context: Context, settings: Edition, wide: _Source, narrow
             if not limit.covers(entry.item.readers or NOBODY)
         }
         withdraw_versions(context, wide.name, limits)
+    rules = IncludeRules.of(context.ledger, settings, wide.name)
+    including = (entry for entry in entries if entry.item.readers != NOBODY and rules.forbids(entry))
+    withdraw_versions(context, wide.name, {entry.version: NOBODY for entry in including})
 
 
 def withdraw_overlaps_of(context: Context, source: str) -> None:

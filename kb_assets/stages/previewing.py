@@ -17,6 +17,8 @@ from kb_assets.model.media import HTML, UNKNOWN, UNSUPPORTED, media_type_of
 from kb_assets.model.render import to_markdown
 from kb_assets.sources.base import Previous
 from kb_assets.sources.files import FilesSettings, read_file
+from kb_assets.sources.folder import Folder
+from kb_assets.sources.includes import Includer
 from kb_assets.stages.converting import with_ocr
 from kb_assets.stages.tasks import job_for
 from kb_assets.stages.templates import settle_template
@@ -94,7 +96,8 @@ def _find(target: str) -> Iterator[_Found]:
             yield Item(item.id, item.url, failed=str(cause)), partial(read_file, path)
     else:
         missing = Item(item.id, item.url, failed="there is no such file or folder; check the path")
-        yield item if path.is_file() else missing, partial(read_file, path)
+        read = partial(Includer(Folder(path.parent), Previous()).capture, path.name)
+        yield item if path.is_file() else missing, read
 
 
 def _download(url: str) -> _Found:

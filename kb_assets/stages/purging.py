@@ -1,14 +1,16 @@
 """`kb purge`: removes a document and its copies from everything that is stored, and keeps them out."""
 
 import dataclasses
+import shutil
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 
 from msgspec.structs import replace
 
 from kb_assets.ledger import Ledger
 from kb_assets.model.errors import ConfigError
+from kb_assets.model.includes import Inclusion
 from kb_assets.model.items import Item
 from kb_assets.model.operations import PURGED, Purge, Signature, version_key
 from kb_assets.model.overlay import PURGES
@@ -18,7 +20,8 @@ from kb_assets.model.snapshots import Entry, Record, document_id
 from kb_assets.stages import atoms
 from kb_assets.stages.context import Context
 from kb_assets.stages.corpora import Corpus, all_corpora
-from kb_assets.stages.locating import Located, file_of, locate, spelling
+from kb_assets.stages.include_rules import awaiting_capture, includes_purged
+from kb_assets.stages.locating import Located, addresses_of, file_of, locate, locate_included, spelling
 from kb_assets.stages.purged_text import hashes_of, with_earlier_versions
 from kb_assets.stages.withdrawals import retract_quotes, withdraw_pending, withdraw_versions
 from kb_assets.support.passages import words_of
@@ -32,16 +35,23 @@ def purge(
     It is looked for `within` some editions, and its copies in all.
     """
     named = _named(within, target)
-    earlier = contexts[0].ledger.purges.get(key := min(found.item.url for found in named))
-    record = Purge.union(
-        [*filter(None, [earlier]), *(_purge_of(*found, with_content=True) for found in named)]
-    )
+    if named:
+        included = locate_included(contexts, _place(*named[0]) or named[0].item.url)
+    elif included := locate_included(within, target):
+        _refuse_several(target, {file.place for file in included})
+    else:
+        raise ConfigError(
+            f"No source lists {target}. Give its whole URL as `kb search` cites it, or its file's path."
+        )
+    key = min([found.item.url for found in named] or [file.url for file in included])
+    parts = [_purge_of_included(included), *(_purge_of(*found, with_content=True) for found in named)]
+    record = Purge.union([*filter(None, [contexts[0].ledger.purges.get(key)]), *parts])
     record = _withdraw(contexts, key, record)
     # Following its text reads every document, so what is known by name has gone first.
     while (wider := with_earlier_versions(contexts[0].ledger, corpora_of(contexts), record)) != record:
         record = _withdraw(contexts, key, wider)
     for context in contexts:
-        if record.documents_of(str(context.edition)):
+        if record.documents_of(str(context.edition)) or (included and context in within):
             _log(
                 context,
                 Receipt(
@@ -53,16 +63,26 @@ def purge(
 
 def _named(within: Collection[Context], target: str) -> list[Located]:
     named = locate(within, target)
-    if not named:
-        raise ConfigError(
-            f"No source lists {target}. Give its whole URL as `kb search` cites it, or its file's path."
-        )
-    if len(urls := sorted({spelling(found.item.url) for found in named})) > 1:
+    _refuse_several(target, {found.item.url for found in named})
+    file = "" if "://" in target else file_of(target).as_uri()
+    return [found for found in named if _place(*found) == file] or named
+
+
+def _refuse_several(target: str, addresses: set[str]) -> None:
+    if len(urls := sorted(set(map(spelling, addresses)))) > 1:
         raise ConfigError(
             f"{target} could mean any of these, so nothing was purged. Name one: {', '.join(urls[:20])}"
         )
-    file = "" if "://" in target else file_of(target).as_uri()
-    return [found for found in named if _place(*found) == file] or named
+
+
+def _purge_of_included(versions: Mapping[Inclusion, bool]) -> Purge:
+    """A purge of a file as pages include it. What it held before may be another's now, so that makes no copies."""
+    return Purge(
+        frozenset(file.url for file in versions),
+        frozenset(),
+        frozenset(file.sha256 for file, is_current in versions.items() if is_current),
+        files=frozenset(file.place for file in versions if file.place.startswith("file:")),
+    )
 
 
 def _purge_of(context: Context, source: str, item: Item, *, with_content: bool = False) -> Purge:
@@ -117,14 +137,19 @@ def _withdraw(contexts: Sequence[Context], key: str, record: Purge) -> Purge:
 
 def _has_purged_content(context: Context, source: str, entry: Entry, purged: Purge) -> bool:
     key = version_key(str(context.edition), document_id(source, entry.item.id), entry.captured_at)
-    return key in purged.versions or bool(hashes_of(entry) & purged.hashes)
+    return key in purged.versions or bool(hashes_of(entry) & purged.hashes) or includes_purged(entry, purged)
 
 
 def lift(contexts: Sequence[Context], target: str, signature: Signature) -> Purge:
     purges = contexts[0].ledger.purges
     urls = {target, *(found.item.url for found in locate(contexts, target))}
+    addresses = addresses_of(contexts, target)
     for key, record in purges.all().items():
-        if record.urls & urls:
+        # A file that was only included is no item, and so cannot be located.
+        is_meant = not record.documents and not addresses.isdisjoint(
+            map(spelling, record.urls | record.files)
+        )
+        if record.urls & urls or is_meant:
             for context in contexts:
                 if documents := record.documents_of(str(context.edition)):
                     with context.lock("refresh"):
@@ -157,6 +182,8 @@ def erase(context: Context) -> dict[str, set[str]]:
     if not purges:
         return {}
     ledger.purges.update(purges)
+    if context.edition.clones.exists():
+        shutil.rmtree(context.edition.clones)
     purged = Purge.union(purges.values())
     erased = {source: items for source in ledger.sources() if (items := _erase_from(context, source, purged))}
     owed = ledger.notes("expunge", bool)  # So that a kill cannot leave the text in the index's files.
@@ -169,7 +196,7 @@ def erase(context: Context) -> dict[str, set[str]]:
 
 
 def _erase_from(context: Context, source: str, purged: Purge) -> set[str]:
-    """A purged item goes in all its versions. One that only once had that content loses just that version."""
+    """A purged item goes in all its versions. One that once had or included that content loses just that version."""
     store, documents = context.ledger.chain(source), purged.documents_of(str(context.edition))
 
     def is_purged(entry: Entry) -> bool:
@@ -178,10 +205,13 @@ def _erase_from(context: Context, source: str, purged: Purge) -> set[str]:
         )
 
     entries = list(filter(is_purged, store.entries_ever()))
-    listed = [
-        r.item for id, r in store.records().items() if r.capture and document_id(source, id) in documents
-    ]
-    items = {entry.item.id for entry in entries} | {item.id for item in listed}
+    records = store.records()
+    listed = [r.item for id, r in records.items() if r.capture and document_id(source, id) in documents]
+    including = [r for r in records.values() if includes_purged(r, purged) and r.item not in listed]
+    # A refresh that was under way may have promoted one since the purge began.
+    served = (entry for entry in entries if entry.item.readers != NOBODY and includes_purged(entry, purged))
+    withdraw_versions(context, source, {entry.version: NOBODY for entry in served})
+    items = {e.item.id for e in entries} | {item.id for item in listed} | {r.item.id for r in including}
     if items:
         context.ledger.notes("expunge", bool).put(True)
         retract_quotes(context, source, items)
@@ -191,7 +221,8 @@ def _erase_from(context: Context, source: str, purged: Purge) -> set[str]:
             lambda member: (member.source, member.item_id, member.retrieved_at) in versions
         )
         atoms.forget(context, {entry.cleaned.document for entry in entries})
-        store.erase(is_purged, [Record(Item(item.id, item.url, skipped=PURGED)) for item in listed])
+        emptied = [Record(Item(item.id, item.url, skipped=PURGED)) for item in listed]
+        store.erase(is_purged, [*emptied, *map(awaiting_capture, including)])
     return items
 
 

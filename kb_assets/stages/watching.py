@@ -105,7 +105,7 @@ def difference(context: Context, config: SourceConfig) -> str:
     """
     store = context.ledger.chain(config.name)
     records = store.records()
-    previous = previous_of(context.edition, config, store.chain, records, full=False)
+    previous = previous_of(context, config, store.chain, records, full=False)
     if store.chain.cursor is not None and previous.cursor is None and config.settings.has_change_feed:
         return NEEDS_A_RUN
     answer: Future[str] = Future()

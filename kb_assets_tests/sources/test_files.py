@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 from kb_assets.model.errors import SourceError
-from kb_assets.sources import files
 from kb_assets.sources.base import End, Previous
 from kb_assets.sources.files import FilesSettings
 from kb_assets_tests.project import Project
@@ -84,7 +83,7 @@ def test_a_subfolder_that_cannot_be_read_makes_the_listing_incomplete(root, monk
 
 def test_a_file_has_a_revision_once_it_is_too_old_to_change_within_the_clock_s_grain(root, monkeypatch):
     assert listed(root)["a.md"].revision is None
-    monkeypatch.setattr(files, "_CLOCK_GRAIN_NS", -1)
+    monkeypatch.setattr("kb_assets.sources.folder._CLOCK_GRAIN_NS", -1)
     before = listed(root)
     (root / "a.md").write_text("other")
     assert {id for id, item in listed(root).items() if item.revision != before[id].revision} == {"a.md"}

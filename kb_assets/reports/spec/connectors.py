@@ -4,6 +4,7 @@ NOTES = {
     "azure_blob": "One document for each blob, compared by ETag. Needs to list and read the container.",
     "confluence": "Pages and attachments. A reader needs the space and every restricted ancestor.",
     "files": "One document for each file. Dotfiles, and links that lead outside the folder, are skipped.",
+    "git": "One document for each file of a ref, with its includes. Dates and authors come from its history.",
     "goodlinks": "One document for each bookmark, with its page's text. A dead link keeps its bookmark.",
     "links": "One document for each listed address. Private addresses are not fetched unless allowed.",
     "optimizely": "Published pages with their blocks, in one language. Its API states no permissions.",

@@ -17,6 +17,7 @@ _COLUMNS = (
 _SELECTING = {
     "include",
     "exclude",
+    "ref",
     "since",
     "channels",
     "folders",

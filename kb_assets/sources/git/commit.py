@@ -1,0 +1,80 @@
+"""The files of one commit, under a source's `path`."""
+
+import os
+import posixpath
+import re
+from urllib.parse import quote
+
+from kb_assets.model.limits import MAX_ITEM_BYTES, too_large
+from kb_assets.model.media import NOTEBOOK, media_type_of
+from kb_assets.sources.folder import cited
+from kb_assets.sources.git.clone import LINK, SUBMODULE, Clone
+from kb_assets.sources.git.remotes import Ref
+from kb_assets.sources.git.settings import GitSettings
+from kb_assets.sources.includes import Tree
+from kb_assets.support.includes import PAGE_TYPES
+from kb_assets.support.includes.expansion import OUTSIDE, UnavailableError
+
+_MOST_LINKS = 20
+_LONGEST_LINK = 4096
+
+
+class Commit(Tree):
+    def __init__(self, settings: GitSettings, clone: Clone, ref: Ref, id: str) -> None:
+        self._settings, self._clone, self._ref = settings, clone, ref
+        self._repository = settings.remote.place
+        self.root_name = posixpath.basename(settings.path)
+        self.files = clone.files(id)
+
+    def in_repository(self, name: str) -> str:
+        return posixpath.join(self._settings.path, name)
+
+    def target(self, name: str) -> str | None:
+        for _ in range(_MOST_LINKS):
+            parts = name.split("/")
+            leading = ("/".join(parts[:count]) for count in range(1, len(parts) + 1))
+            first = next((each for each in leading if each in self.files), None)
+            if first is None or self.files[first].mode == SUBMODULE:
+                return None
+            if self.files[first].mode != LINK:
+                return name if first == name else None
+            if self.files[first].size > _LONGEST_LINK:
+                return None
+            name = self._followed(first, name.removeprefix(first))
+        return None
+
+    def _followed(self, link: str, rest: str) -> str:
+        written = os.fsdecode(self._clone.read(self.files[link]))
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(self.in_repository(link)), written) + rest)
+        root = self.in_repository("")
+        if path.split("/")[0] in ("", "..") or not path.startswith(root):
+            raise UnavailableError(OUTSIDE)
+        return path.removeprefix(root)
+
+    def revision(self, name: str) -> str:
+        return self.files[name].id
+
+    def read(self, name: str) -> bytes:
+        blob = self.files[self.target(name) or name]
+        if blob.size > MAX_ITEM_BYTES:
+            raise too_large(blob.size)
+        return self._clone.read(blob)
+
+    def url(self, name: str) -> str:
+        settings = self._settings
+        if settings.site_url:
+            return cited(settings.site_url, _published(name))
+        if settings.base_url:
+            return cited(settings.base_url, name)
+        return settings.remote.file_url(settings.forge, self._ref, os.fsencode(self.in_repository(name)))
+
+    def place(self, name: str) -> str:
+        return f"{self._repository}/{quote(os.fsencode(self.in_repository(name)))}"
+
+
+def _published(name: str) -> str:
+    """Return a page's path on a site that gives each page a folder, as MkDocs, Hugo and Docusaurus do."""
+    if media_type_of(name) not in (*PAGE_TYPES, NOTEBOOK):
+        return name
+    stem = posixpath.splitext(name)[0]
+    return re.sub(r"(?i)(?<![^/])(?:_?index|readme)/$", "", f"{stem}/")

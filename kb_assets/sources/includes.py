@@ -1,0 +1,165 @@
+"""Captures a page together with the files that it includes, for the sources that are trees of files."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from functools import cache
+
+from msgspec.structs import replace
+
+from kb_assets.model.errors import ItemError
+from kb_assets.model.hashing import digest
+from kb_assets.model.includes import Bundle, IncludedFile, Inclusion
+from kb_assets.model.items import Capture, Item
+from kb_assets.model.media import media_type_of
+from kb_assets.sources.base import Previous
+from kb_assets.support import includes
+from kb_assets.support.decoding import decode
+from kb_assets.support.includes.expansion import HIDDEN, MAX_CHARACTERS, Expansion, UnavailableError
+from kb_assets.support.own_output import OWN_OUTPUT, is_own_content
+from kb_assets.support.source_code import code_of
+
+
+class Tree(ABC):
+    """The files under a source's root. A name is a path from there."""
+
+    root_name: str
+
+    @abstractmethod
+    def target(self, name: str) -> str | None:
+        """Return the file that a name leads to through any links, or None if there is none.
+
+        Raise `UnavailableError` if it leads outside the root.
+        """
+
+    @abstractmethod
+    def revision(self, name: str) -> str | None:
+        """Return what changes whenever the file does, or None if that cannot be told yet."""
+
+    @abstractmethod
+    def read(self, name: str) -> bytes: ...
+
+    @abstractmethod
+    def url(self, name: str) -> str: ...
+
+    @abstractmethod
+    def place(self, name: str) -> str: ...
+
+
+@cache
+def syntax_version() -> str:
+    """Return what changes when a new version may find other includes in the same page."""
+    return code_of(includes.__name__).digest[:8]
+
+
+class Includer:
+    """Serves one listing, and the fetches that follow it."""
+
+    def __init__(self, tree: Tree, previous: Previous) -> None:
+        self._tree, self._previous = tree, previous
+        self._states: dict[str, str | None] = {}
+
+    def listed(self, item: Item, name: str) -> Item:
+        """Return the item with a revision that also changes when a file that it includes does.
+
+        Its memo names every file that was looked for, so a page is read again only if one of them has changed.
+        """
+        if item.media_type not in includes.PAGE_TYPES or item.revision is None:
+            return item
+        known = self._previous.items.get(item.id)
+        if known and isinstance(known.memo, list) and known.memo[:1] == [syntax_version()]:
+            same = self._depending_on(item, known.memo[1:])
+            if same.revision == known.revision and not self._previous.full:
+                return same
+        sought: list[str] = []
+        try:
+            self._bundle(name, sought)
+        except ItemError:
+            return replace(item, revision=None)  # Fetching it gives the cause.
+        return self._depending_on(item, sought)
+
+    def capture(self, name: str) -> Capture:
+        if (media_type := media_type_of(name)) not in includes.PAGE_TYPES:
+            return Capture(self._tree.read(name), media_type)
+        return self._bundle(name, []).as_capture(media_type)
+
+    def _depending_on(self, item: Item, names: list[str]) -> Item:
+        states = [self._state(name) for name in names]
+        revision = (
+            f"{item.revision}+{digest(states, self._previous.include_rules)}" if names else item.revision
+        )
+        return replace(item, revision=None if None in states else revision, memo=[syntax_version(), *names])
+
+    def _state(self, name: str) -> str | None:
+        if name not in self._states:
+            self._states[name] = self._look_at(name)
+        return self._states[name]
+
+    def _look_at(self, name: str) -> str | None:
+        try:
+            if (target := self._tree.target(name)) is None:
+                return ""
+            revision = self._tree.revision(target)
+        except UnavailableError as reason:
+            return str(reason)
+        except ItemError:
+            return None
+        return revision and f"{revision} {self._tree.place(target)} {self._tree.url(target)}"
+
+    def _bundle(self, page: str, sought: list[str]) -> Bundle:
+        """Follow the page's includes as its converter will, and keep each file that they read."""
+        bundle = Bundle(self._tree.read(page), page, self._tree.root_name, {}, {})
+        media_type, failures = media_type_of(page), list[ItemError]()
+
+        def read(name: str) -> str | None:
+            sought.append(name)
+            self._state(name)  # Before it is read, so that a change in between shows at the next listing.
+            try:
+                if (file := self._file(page, name)) is None:
+                    return None
+                text = _included_text(file.data)
+            except UnavailableError as reason:
+                bundle.refused[name] = str(reason)
+                raise
+            except ItemError as cause:
+                failures.append(ItemError(f"includes {name}, which {cause}"))
+                raise
+            bundle.files[name] = file
+            return text
+
+        if includes.may_include(bundle.page, media_type) and not is_own_content(bundle.page):
+            with suppress(ItemError):  # The converter meets the same cycle or limit, and names it.
+                includes.expand(_text(bundle.page), media_type, Expansion(page, bundle.root, read))
+        if failures:
+            raise failures[0]
+        return bundle
+
+    def _file(self, page: str, name: str) -> IncludedFile | None:
+        tree, refusal = self._tree, self._previous.include_refusal
+        if (target := tree.target(name)) is None:
+            return None
+        if any(part.startswith(".") for part in target.split("/")):
+            raise UnavailableError(HIDDEN)
+        inclusion = Inclusion(tree.url(target), tree.place(target), "")
+        if reason := refusal(tree.place(page), inclusion):  # What is another's is not even opened.
+            raise UnavailableError(reason)
+        data = tree.read(target)
+        if reason := refusal(tree.place(page), replace(inclusion, sha256=hashlib.sha256(data).hexdigest())):
+            raise UnavailableError(reason)
+        if is_own_content(data):
+            raise UnavailableError(OWN_OUTPUT)
+        return IncludedFile(data, inclusion.url, inclusion.place)
+
+
+def _included_text(data: bytes) -> str:
+    if len(data) > MAX_CHARACTERS:
+        raise UnavailableError("too large")
+    try:
+        return _text(data)
+    except ItemError:
+        raise UnavailableError("not text") from None
+
+
+def _text(data: bytes) -> str:
+    """Decode well enough to find includes. The converter decodes again, by the source's `encoding`."""
+    return decode(Capture(data, ""), "windows-1252")

@@ -1,0 +1,164 @@
+"""What a page's includes become, and what they may not read."""
+
+import pytest
+
+from kb_assets.cleaning import clean
+from kb_assets.cleaning.base import CleaningSettings, Job, Template
+from kb_assets.model.errors import ItemError
+from kb_assets.model.render import to_markdown
+from kb_assets.sources.base import Previous
+from kb_assets.sources.folder import Folder
+from kb_assets.sources.includes import Includer
+
+CODE = "import os\n\n# --8<-- [start:heat]\ndef heat():\n    return 220\n# --8<-- [end:heat]\n"
+FILES = {
+    "parts/hot.md": "---\ntitle: Unseen\n---\nIt is *hot*.\n",
+    "parts/two.md": "One.\n\nTwo.\n",
+    "parts/_door.mdx": "import Hot from './hot.md';\n\nShut the {props.thing}.\n\n<Hot />\n",
+    "parts/hot.rst": "It is *hot*.\n\n.. cut\n\nUnseen.\n",
+    "parts/loaves.csv": "Loaf,Time\nRye,50\n",
+    "parts/hot.adoc": "= Heat\n\n// tag::hot[]\nIt is _hot_.\n// end::hot[]\nMore.\n",
+    "modules/ROOT/partials/hot.adoc": "It is _hot_.",
+    "layouts/shortcodes/hot.html": "It is *hot*.",
+    "layouts/shortcodes/clever.html": "{{ .Inner }}",
+    "_includes/hot.md": "It is *hot*.",
+    "oven.py": CODE,
+}
+HOT = "It is *hot*."
+HEAT = "```py\ndef heat():\n    return 220\n```"
+
+
+def read(root, name, text, files=FILES):
+    """Capture a page from a folder, and clean it. Return its Markdown, and what could not be included."""
+    for path, content in {**files, name: text}.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_bytes(content.encode() if isinstance(content, str) else content)
+    job = Job(Includer(Folder(root), Previous()).capture(name), name, None, CleaningSettings(), Template())
+    return to_markdown(clean(job).blocks[1:]), [part.name for part in job.account.unread]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("a/b.md", '--8<-- "parts/hot.md"', HOT),
+        ("a/b.md", '--8<-- "docs/parts/hot.md"', HOT),
+        ("a.md", "--8<--\nparts/hot.md\n;skipped.md\nparts/two.md:3\n--8<--", f"{HOT}\n\nTwo."),
+        ("a.md", '```py\n--8<-- "oven.py:heat"\n```', HEAT),
+        ("a.md", '!!! note\n    --8<-- "parts/two.md"', "> **Note**\n>\n> One.\n>\n> Two."),
+        ("a.md", '- --8<-- "parts/two.md"', "- One.\n\n  Two."),
+        ("a.md", '{%\n  include-markdown "parts/two.md"\n  start="One."\n%}', "Two."),
+        ("a.md", "{!parts/hot.md!}", HOT),
+        ("a/b.md", "{% include hot.md %}", HOT),
+        ("a/b.md", "```{include} ../parts/hot.md\n```", HOT),
+        ("a.md", "```{literalinclude} oven.py\n:language: py\n:pyobject: heat\n```", HEAT),
+        ("a/b.md", "| a |\n|---|\n| [!INCLUDE [x](../parts/two.md)] |", "| a |\n| --- |\n| One. Two. |"),
+        ("a.md", ':::code language="py" source="oven.py" range="4-5":::', HEAT),
+        ("a.md", "```py\n{{#include oven.py:4:5}}\n```", HEAT),
+        ("a.md", "<!--@include: ./parts/hot.md-->", HOT),
+        ("a.qmd", "{{< include parts/hot.md >}}", HOT),
+        ("content/a.md", '{{% readfile file="/parts/hot.md" %}}', HOT),
+        ("content/a.md", '{{% include "parts/hot" %}}', HOT),
+        ("content/a.md", "{{% hot %}}\n\n{{< clever >}}\nKept.\n{{< /clever >}}", f"{HOT}\n\nKept."),
+        (
+            "a/b.mdx",
+            "import Door from '@site/parts/_door.mdx';\n\n<Door\n  thing=\"door\"\n/>",
+            f"Shut the door.\n\n{HOT}",
+        ),
+        (
+            "a.mdx",
+            "import Two from '!!raw-loader!./parts/two.md';\n\n<CodeBlock>{Two}</CodeBlock>",
+            "```md\nOne.\n\nTwo.\n```",
+        ),
+        ("a/b.rst", ".. include:: /parts/hot.rst\n   :end-before: .. cut", HOT),
+        (
+            "a.rst",
+            ".. note::\n\n   .. include:: parts/hot.rst\n      :end-line: 1",
+            f"> **Note**\n>\n> {HOT}",
+        ),
+        (
+            "a.rst",
+            ".. literalinclude:: oven.py\n   :language: py\n   :start-after: [start\n   :end-before: [end",
+            HEAT,
+        ),
+        ("a.rst", ".. include:: parts/hot.md\n   :parser: myst_parser.sphinx_", HOT),
+        (
+            "a.rst",
+            ".. csv-table::\n   :file: parts/loaves.csv\n   :header-rows: 1",
+            "| Loaf | Time |\n| --- | --- |\n| Rye | 50 |",
+        ),
+        ("a.adoc", ":dir: parts\n\ninclude::{dir}/hot.adoc[tag=hot]", HOT),
+        ("a.adoc", "= Oven\n\ninclude::parts/hot.adoc[leveloffset=+1]", f"## Heat\n\n{HOT} More."),
+        ("a.adoc", "[source,py]\n----\ninclude::oven.py[lines=4..5]\n----", HEAT),
+        ("modules/ROOT/pages/a.adoc", "include::partial$hot.adoc[]", HOT),
+    ],
+)
+def test_an_include_is_filled_in(tmp_path, name, text, expected):
+    assert read(tmp_path / "docs", name, text) == (expected, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.md", "Write `{!parts/hot.md!}` for it."),
+        ("a.md", "```\n{% include hot.md %}\n[!INCLUDE [x](parts/hot.md)]\n```"),
+        ("a.md", "````\n```{include} parts/hot.md\n```\n````"),
+        ("a.md", "Write this:\n\n    {% include gone.md %}\n    {% include hot.md %}"),
+        ("a.md", "Shown here.\n\n<!--\n{% include hot.md %}\n-->"),
+        ("a.rst", "Write::\n\n   .. include:: parts/hot.rst"),
+        ("a.adoc", "Shown here.\n\n////\ninclude::parts/hot.adoc[]\n////"),
+    ],
+)
+def test_an_example_of_an_include_is_not_one(tmp_path, name, text):
+    markdown, unread = read(tmp_path, name, text)
+    assert ("It is" in markdown, unread) == (False, [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_page_and_its_include_may_be_in_any_encoding(tmp_path, encoding):
+    files = {"b.md": "The café is shut.\r\n".encode(encoding)}
+    assert read(tmp_path, "a.md", '--8<-- "b.md"\r\n'.encode(encoding), files) == ("The café is shut.", [])
+
+
+@pytest.mark.parametrize("form", ['--8<-- "{}"', ".. include:: {}", "include::{}[]"])
+@pytest.mark.parametrize(
+    ("path", "reason"),
+    [
+        ("../secret.txt", "outside the source's folder"),
+        ("out.txt", "outside the source's folder"),
+        ("up/secret.txt", "outside the source's folder"),
+        ("{root}/secret.txt", "not found"),
+        (".env", "a hidden file"),
+        ("key.txt", "a hidden file"),
+        ("gone.txt", "not found"),
+    ],
+)
+def test_what_may_not_be_read_is_named(tmp_path, form, path, reason):
+    (root := tmp_path / "docs").mkdir()
+    for link, target in {"out.txt": "../secret.txt", "up": "..", "key.txt": ".env"}.items():
+        (root / link).symlink_to(target)
+    name = {"-": "a.md", ".": "a.rst", "i": "a.adoc"}[form[0]]
+    path = path.format(root=tmp_path)
+    files = {"../secret.txt": "Private.", ".env": "Private."}
+    assert read(root, name, f"Read this first.\n\n{form.format(path)}", files) == (
+        "Read this first.",
+        [f"{path} ({reason})"],
+    )
+
+
+def test_a_missing_part_never_gives_the_whole_file(tmp_path):
+    assert read(tmp_path, "a.md", 'Read this first.\n\n--8<-- "oven.py:cool"') == (
+        "Read this first.",
+        ["oven.py (it has no such part)"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("suffix", "form"),
+    [("md", '--8<-- "{}.md"\n'), ("rst", ".. include:: {}.rst\n"), ("adoc", "include::{}.adoc[]\n")],
+)
+def test_a_cycle_and_an_explosion_fail_by_name(tmp_path, suffix, form):
+    with pytest.raises(ItemError, match=rf"cycle \(a.{suffix} > b.{suffix} > a.{suffix}\)"):
+        read(tmp_path, f"a.{suffix}", form.format("b"), {f"b.{suffix}": form.format("a")})
+    files = {f"{level}.{suffix}": form.format(level + 1) * 10 for level in range(12)}
+    with pytest.raises(ItemError, match="over 2,000 includes, the limit"):
+        read(tmp_path, f"a.{suffix}", form.format(0), files | {f"12.{suffix}": "Boom."})
