@@ -5,7 +5,7 @@ USER node
 
 FROM python:3.12-slim AS kb
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends tesseract-ocr \
+    && apt-get install -y --no-install-recommends git openssh-client tesseract-ocr \
     && rm -rf /var/lib/apt/lists/*
 COPY pyproject.toml constraints.txt README.md LICENSE /src/
 COPY kb_assets /src/kb_assets

@@ -10,12 +10,22 @@ from compressed_rtf import compress
 from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
 
 from kb_assets.model import media
+from kb_assets.model.includes import Bundle, IncludedFile
 from kb_assets.sources.slack.capture import capture_of
 from kb_assets.sources.slack.workspace import Message
-from kb_assets_tests.cleaning import test_epub, test_exports, test_msg, test_notebook, test_openapi
+from kb_assets_tests.cleaning import (
+    test_asciidoc,
+    test_epub,
+    test_exports,
+    test_markdown_dialects,
+    test_msg,
+    test_notebook,
+    test_openapi,
+)
 from kb_assets_tests.cleaning.office import test_cell_formats as sheets
 from kb_assets_tests.cleaning.office.files import outlook_item, xlsx
 from kb_assets_tests.cleaning.office.samples.make import sample
+from kb_assets_tests.sources import test_includes
 
 PROSE = "The pump has to be primed by hand whenever the tank has run dry for more than an hour."
 PAGE = f"""<html lang="en"><head><title>Pumps</title><style>.old {{text-decoration: line-through}}</style></head><body>
@@ -31,6 +41,21 @@ MARKDOWN = f"""---\ntitle: Pumps\ndate: 2024-03-15\ntags: [a, b]\n---\n# Pumps {
 \n```sh\npump --prime\n```\n\n<Tabs><TabItem label="Linux" value={{1}}>Run it.</TabItem></Tabs>\n\n[^1]: Net.\n"""
 RST = f""":author: Stores\n\nPumps\n=====\n\n{PROSE} :ref:`Form <a>` ``x`` [1]_\n\n.. note:: Wear gloves.\n\n3. One
 \n.. code-block:: sh\n\n   pump --prime\n\n==== ===\nPart Bin\n==== ===\nSeal 4\n==== ===\n\n.. [1] Net.\n"""
+DIALECTS = """(pumps)=\n# Pumps\n% A note.\nSee {ref}`seals <a>`, [[Seals#Care|care]] ==now== %%x%% ^a1b2c3
+\n:::{list-table} Parts\n:header-rows: 1\n* - Part\n  - Bin\n* - Seal\n:::\n\n```{csv-table}\n"a",b\n```
+\n{% code title="a" %}\n{{< code file="a.yaml" >}}\na: 1\n{{< /code >}}\n[A]({{< ref "a.md" >}}) {{< new-in 1 >}}
+\n::: zone pivot="a"\n## Prime\n:::image alt-text="A dial":::\n::: zone-end
+:::row:::\n  :::column:::\n    One.\n:::row-end:::
+\n<Props name="a" default={1} data={{a: {b: 'c', d: [1, <b>e</b>]}}} />\n"""
+INCLUDING = {
+    media.MARKDOWN: """import Door from './parts/_door.mdx';\n\n<Door thing="a" />\n\n- --8<-- "oven.py:heat"
+--8<--\nparts/two.md:1:3\n--8<--\n```{literalinclude} oven.py\n:lines: 1,3-4\n:pyobject: heat\n```
+{% include-markdown "parts/two.md" start="One" %}\n{{< readfile file="oven.py" code="true" >}}\n""",
+    media.RST: """Pumps.\n\n.. include:: parts/hot.rst\n   :start-line: 0\n   :end-before: cut
+\n.. literalinclude:: oven.py\n   :lines: 4-\n\n.. csv-table::\n   :file: parts/loaves.csv\n""",
+    media.ASCIIDOC: """:dir: parts\nifeval::[1 < 2]\ninclude::{dir}/hot.adoc[tags=hot;!cold,leveloffset=+1]\nendif::[]
+----\ninclude::oven.py[lines=1..3;5,indent=0]\n----\n""",
+}
 STORAGE = f"""<h2>Pumps</h2><p>{PROSE}</p><ac:structured-macro ac:name="code"><ac:parameter ac:name="language">sh
 </ac:parameter><ac:plain-text-body><![CDATA[pump]]></ac:plain-text-body></ac:structured-macro><ac:link>
 <ri:page ri:content-title="Seals"/></ac:link><ac:task-list><ac:task><ac:task-status>complete</ac:task-status>
@@ -87,14 +112,29 @@ def confluence_page(storage: bytes) -> bytes:
     return json.dumps(page | {"storage": storage.decode(errors="replace")}).encode()
 
 
-WRAPPERS = {media.SLACK_THREAD: slack_thread, media.CONFLUENCE_PAGE: confluence_page}
+def with_includes(page: bytes) -> bytes:
+    files = {name: IncludedFile(text.encode(), name, name) for name, text in test_includes.FILES.items()}
+    return Bundle(page, "page", files=files).as_capture("").data
+
+
+WRAPPERS = {
+    media.SLACK_THREAD: slack_thread,
+    media.CONFLUENCE_PAGE: confluence_page,
+    **dict.fromkeys(INCLUDING, with_includes),
+}
 """Our sources write these captures themselves, so only the text that they carry is damaged."""
 
 SEEDS: dict[str, tuple[str, Callable[[], Sequence[bytes | str]]]] = {
     # The name on the command line: a suffix or a media type, and a function that returns inputs which are read.
     "html": ("html", lambda: [PAGE]),
-    "md": ("md", lambda: [MARKDOWN]),
-    "mdx": ("mdx", lambda: [MARKDOWN]),
+    "md": ("md", lambda: [MARKDOWN, DIALECTS]),
+    "mdx": ("mdx", lambda: [MARKDOWN, DIALECTS]),
+    "qmd": ("qmd", lambda: [test_markdown_dialects.QUARTO]),
+    "adoc": ("adoc", lambda: [test_asciidoc.MANUAL]),
+    **{
+        f"{name}-includes": (kind, lambda kind=kind: [INCLUDING[kind]])
+        for name, kind in (("md", media.MARKDOWN), ("rst", media.RST), ("adoc", media.ASCIIDOC))
+    },
     "rst": ("rst", lambda: [RST]),
     "txt": ("txt", lambda: [RST]),
     "vtt": (

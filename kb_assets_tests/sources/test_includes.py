@@ -145,6 +145,18 @@ def test_what_may_not_be_read_is_named(tmp_path, form, path, reason):
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.mdx", "import Hot from './parts/hot.md';\n\n<Hot>Read this first.</Hot>"),
+        ("a.md", "Read this first.\n\n```{eval-rst}\n.. include:: parts/hot.rst\n```"),
+    ],
+)
+def test_an_include_in_a_form_that_is_not_filled_in_is_named(tmp_path, name, text):
+    (unread,) = read(tmp_path, name, text)[1]
+    assert "parts/hot" in unread
+
+
 def test_a_missing_part_never_gives_the_whole_file(tmp_path):
     assert read(tmp_path, "a.md", 'Read this first.\n\n--8<-- "oven.py:cool"') == (
         "Read this first.",

@@ -35,6 +35,7 @@ _CHECK_BOX = re.compile(r"^\[([ x*])\] ")
 _BREAK = re.compile(r"'{3,}|<{3,}|---|\*\*\*|\+")
 _NAME = r"[^\W\d][\w.'-]*+(?: +[^\W\d][\w.'-]*+){0,2}(?: +<[^<>]+>)?"
 _AUTHORS = re.compile(rf"{_NAME}(?:; *{_NAME})*")
+_UNDERLINES = "=-~^+"
 _NUMBERING = {"loweralpha": "a", "upperalpha": "A", "lowerroman": "i", "upperroman": "I"}
 _TITLED = re.compile(r"^\[[\[#]([\w:.-]+)\]\]?\n=+ +(.+)", re.MULTILINE)
 
@@ -60,6 +61,7 @@ class Reader:
     def _header(self, lines: Lines) -> str:
         """Read the title, and the author, revision and attributes that follow it."""
         options = self._options(lines)
+        _join_underlined_heading(lines)
         if not lines or not lines[0].startswith("= "):
             return self._block(lines, options) if lines else ""
         title, stated, shown = lines.popleft()[2:].strip(), self.attributes.values, list[str]()
@@ -130,6 +132,7 @@ class Reader:
         return options
 
     def _block(self, lines: Lines, options: Options) -> str:
+        _join_underlined_heading(lines)
         line = lines[0].rstrip()
         title = f"<p><strong>{self._inline.html(options['title'])}</strong></p>" if "title" in options else ""
         if heading := _HEADING.fullmatch(line):
@@ -276,6 +279,15 @@ class Reader:
                 html.append(self._list(lines, {}, markers))
             else:
                 return "".join(html)
+
+
+def _join_underlined_heading(lines: Lines) -> None:
+    """Rewrite a heading in the old style, if one comes next, in the new."""
+    title, rule = (lines[0].rstrip(), lines[1].rstrip()) if len(lines) > 1 else ("", "")
+    is_rule = len(rule) > 1 and rule[0] in _UNDERLINES and not rule.strip(rule[0])
+    if is_rule and title[:1].isalnum() and abs(len(title) - len(rule)) < 2:
+        lines.popleft()
+        lines[0] = f"{'=' * (_UNDERLINES.index(rule[0]) + 1)} {title}"
 
 
 def _marker(line: str) -> str:

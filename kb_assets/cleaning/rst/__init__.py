@@ -33,6 +33,9 @@ def read_rst(source: str, base_url: str | None, account: Account) -> tuple[tuple
         tree = parse(source)
         for comment in tree.findall(nodes.comment):
             account.drop(comment.get("rule", "comment"), comment.astext())
+            # An include in a table's cell or in MyST is not filled in. `<name>` is one of docutils' own.
+            if comment.get("directive") == "include" and not comment.astext().startswith("<"):
+                account.add_unread("include", comment.astext().partition("\n")[0])
         metadata = take_metadata(tree)
         html = to_html(tree)
     except RecursionError:

@@ -74,7 +74,7 @@ class _AnyDirective(Directive):
             return [nodes.Text(" ")]
         if name in sphinx.UNSHOWN:
             rule = "table of contents" if name in ("toctree", "contents") else "not shown"
-            return [nodes.comment(text="\n".join(self.content), rule=rule)]
+            return [nodes.comment(text="\n".join(self.content), rule=rule, directive=name)]
         argument, options, start = self._head()
         if name == "raw":
             return [_raw(argument.lower(), "\n".join(self.content[start:]))]

@@ -44,6 +44,7 @@ class _File:
         self._expansion = expansion
         self._fence = ""
         """That of the code which the current line is in."""
+        self._used: set[str] = set()
         self._is_in_comment = False
         self._may_indent = False
         """Whether an indented line belongs to a list, a box or a tag above it."""
@@ -63,7 +64,11 @@ class _File:
             elif filled or not _SECTION_MARK.search(line):
                 indented = self._expansion.indented(filled, re.sub(r"[^\s>]", " ", margin))
                 result.append(margin + indented[len(margin) :] if filled[:1].strip() else indented)
-        return "\n".join(result)
+        text = "\n".join(result)
+        left = set(re.findall(r"(?:<|=\{)(\w+)", text)) if self._imports else set()
+        for name in sorted(left & self._imports.keys() - self._used):
+            self._expansion.miss(self._imports[name].path, "it is used in a way that is not understood")
+        return text
 
     def _is_example(self, line: str, content: str) -> bool:
         """Say whether a line is in an HTML comment, or is code by its indent alone."""
@@ -217,8 +222,11 @@ class _File:
         reference = self._imports.get(use[1] or use[3])
         if not reference or (reference.language is None) != bool(use[1]):
             return None
+        if not use[1] and use.string[use.start() - 1 : use.start()] == "=":
+            return None
+        self._used.add(use[1] or use[3])
         if not use[1]:
-            return None if use.string[: use.start()].endswith("=") else f"\n{self._included(reference)}\n"
+            return f"\n{self._included(reference)}\n"
         values = {name: "".join(value) for name, *value in _PROPERTY.findall(use[2])}
 
         def value(variable: re.Match[str]) -> str:
