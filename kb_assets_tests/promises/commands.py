@@ -24,7 +24,7 @@ def refresh_with(history, *options):
     """Returns its exit code."""
     chosen = [source for source in history.world.sources if {source.name, source.base} >= set(options[1::2])]
     result = history.write("refresh", "--json", *options)
-    if history.oracle.settings.exposed and result.code != 2:
+    if history.oracle.settings.has_an_overlap and result.code != 2:
         history.fail("overlap: the refresh was not refused")
     _take_refresh(history, result, chosen)
     return result.code
@@ -33,7 +33,7 @@ def refresh_with(history, *options):
 def narrow_during_a_refresh(history):
     """The website keeps a refresh waiting. Meanwhile `groups` is narrowed, and `kb gc` begins."""
     world, oracle = history.world, history.oracle
-    if "site" in world.faults or world.settings().exposed or world.questions_are_broken:
+    if "site" in world.faults or world.settings().has_an_overlap or world.questions_are_broken:
         refresh(history)
         return
     chosen = [source for source in world.sources if source.base == "support"]
@@ -112,7 +112,7 @@ def _expect(history, result, *codes):
     """Any command may also refuse a project that has a mistake in it."""
     settings = history.oracle.settings
     if result.code not in codes and not (
-        result.code == 2 and (settings.exposed or settings.questions_are_broken)
+        result.code == 2 and (settings.has_an_overlap or settings.questions_are_broken)
     ):
         history.fail(f"false alarm: exit {result.code}: {result.output}")
 

@@ -64,7 +64,9 @@ class History:
         return result
 
     def step(self):
-        is_broken = self.world.faults or self.world.questions_are_broken or self.world.settings().exposed
+        is_broken = (
+            self.world.faults or self.world.questions_are_broken or self.world.settings().has_an_overlap
+        )
         if self.rng.random() < (0.6 if is_broken else 0.25):
             self.move(moves.repair)
         for move in self._choose(moves.WEIGHTS, self.rng.choice([1, 2, 2, 3])):
@@ -108,7 +110,7 @@ class History:
 
     def look_for_leaks(self):
         look = self.doors.look(
-            after_a_purge=bool(self.oracle.purged()), has_an_overlap=bool(self.world.settings().exposed)
+            after_a_purge=bool(self.oracle.purged()), has_an_overlap=self.world.settings().has_an_overlap
         )
         self.violations += checks.leaks(self.oracle, look)
         return look
@@ -154,7 +156,7 @@ class History:
             self.violations += checks.losses(base, self.last_look, look, self.oracle.reasons)
             self.violations += checks.unapproved_mass_losses(self.oracle, base, self.last_look, look)
         status = self.project.kb("status", "--json", "--kb", base)
-        if status.code != 2 or not self.world.settings().exposed:
+        if status.code != 2 or not self.world.settings().has_an_overlap:
             self.releases[base] = status["release"]
         number = self.releases[base]
         declared = {name for name, source in self.oracle.settings.sources.items() if source.base == base}

@@ -242,7 +242,7 @@ def repair(world, rng):
     world.faults, world.questions_are_broken = {}, False
     for document in world.documents:
         document.damage = None
-    if world.settings().exposed:
+    if world.settings().has_an_overlap:
         done.append(_exclude_team(world))
     return "; ".join(done) or None
 
@@ -257,7 +257,7 @@ def look_alike_folders(world, rng):
     if any(document.name.startswith(parent) for document in world.documents):
         return None
     for folder in folders:
-        for page in ("fire", "drill"):
+        for page in ("fire", "drill", "wardens"):
             name, own = f"{parent}/{folder}/{page}.md", [world.new_sentence(rng)]
             world.add(rng, "docs", name=name, title=page.title(), sentences=own, form=_FORM, is_fixed=True)
     return f"add the folders {', '.join(folders)} under docs/{parent}, with pages from one form"

@@ -49,8 +49,10 @@ class SourceSettings:
 @dataclass(frozen=True)
 class Settings:
     sources: dict[str, SourceSettings]
-    exposed: dict[tuple[str, str], frozenset[str]]
-    """By source and URL, the items that another source singles out, with that one's readers."""
+    singled_out: dict[tuple[str, str], frozenset[str]]
+    """By source and the beginning of their URLs, the items that a narrower source takes, with its readers."""
+    has_an_overlap: bool
+    """Whether the wider source still takes them too."""
     takers: dict[str, dict[str, frozenset[str]]]
     """By URL, the sources that take it, each with its readers."""
     questions_are_broken: bool
@@ -134,9 +136,10 @@ class Oracle:
         for copy in self._copies.values():
             if not copy.has_left:
                 copy.readers &= self._source_readers[copy.source]
-            if (copy.source, copy.url) in settings.exposed:
-                copy.readers &= settings.exposed[copy.source, copy.url]
-                self._excuse(copy.source, [copy.mark], "another source singles it out")
+            for (name, folder), readers in settings.singled_out.items():
+                if copy.source == name and copy.url.startswith(folder):
+                    copy.readers &= readers
+                    self._excuse(name, [copy.mark], "another source singles it out")
             self._follow_address(copy, settings.takers.get(copy.url))
         for name, confirmed_at in self._confirmed_at.items():
             if self.sources[name].has_permissions and self.now - confirmed_at > ACCESS_EXPIRES:

@@ -142,18 +142,17 @@ class World:
             source.name: SourceSettings(source.base, callers_in(source.groups), source.place == "vault")
             for source in self.sources
         }
-        exposed = {}
+        singled_out, has_an_overlap = {}, False
+        (outer,) = (source for source in self.sources if source.place == "docs" and not source.only_team)
         for team in (source for source in self.sources if source.only_team):
-            for outer in (source for source in self.sources if source.place == "docs" and source is not team):
-                if not outer.excludes_team and declared[outer.name].readers - declared[team.name].readers:
-                    exposed |= {
-                        (outer.name, item.url): declared[team.name].readers for item in self.listing(team)
-                    }
+            if declared[outer.name].readers - declared[team.name].readers:
+                singled_out[outer.name, f"https://docs.example/{TEAM}"] = declared[team.name].readers
+                has_an_overlap = not outer.excludes_team
         takers = {}
         for source in self.sources:
             for item in self.listing(source):
                 takers.setdefault(item.url, {})[source.name] = declared[source.name].readers
-        return Settings(declared, exposed, takers, self.questions_are_broken)
+        return Settings(declared, singled_out, has_an_overlap, takers, self.questions_are_broken)
 
     def write(self, root, site):
         """Makes the folders, the website, the vault and kb.yaml show this world."""
