@@ -7,12 +7,13 @@ import time
 import traceback
 from contextlib import contextmanager
 from datetime import timedelta
-from functools import cache, lru_cache
+from functools import cache
 from importlib.metadata import entry_points
 
 import pytest
 import time_machine
-from sqlalchemy import NullPool, create_engine
+from alembic.script import ScriptDirectory
+from sqlalchemy import create_engine
 
 from kb_assets.support.workers import Workers
 from kb_assets_tests.project import without_times
@@ -229,6 +230,8 @@ class Player:
                 pass
             except Exception:
                 history.fail(f"crash: {traceback.format_exc()}")
+            finally:
+                _close_engines()
         lines = [f"{name}:", *(f"  {note}" for note in history.notes), *history.violations[:_MOST_SHOWN]]
         raise Violation("\n".join(lines)) from None
 
@@ -246,17 +249,37 @@ def player(folder, hugo):
         patch.setattr("kb_assets.stages.context.Workers", lambda: workers)
         patch.setattr("kb_assets.support.registry.entry_points", cache(entry_points))
         patch.setattr("dagster._core.storage.event_log.sqlite.sqlite_event_log.create_engine", _shared_engine)
+        patch.setattr(ScriptDirectory, "from_config", _remembering(ScriptDirectory.from_config))
         try:
             yield Player(folder, site, hugo)
         finally:
             Workers.close(workers)
 
 
+_ENGINES = {}
+
+
 def _shared_engine(url, **options):
-    """Dagster makes an engine for each event that it stores, and so compiles each statement again."""
-    return _engine(url)
+    """Dagster makes an engine and a connection for each event that it stores, which is most of a small refresh."""
+    if url not in _ENGINES:
+        _ENGINES[url] = create_engine(url, connect_args={"timeout": 60})
+        _ENGINES[url].dispose = lambda: None
+    return _ENGINES[url]
 
 
-@lru_cache(maxsize=8)
-def _engine(url):
-    return create_engine(url, poolclass=NullPool, connect_args={"timeout": 60})
+def _close_engines():
+    while _ENGINES:
+        _ENGINES.popitem()[1].pool.dispose()
+
+
+def _remembering(read_migrations):
+    """Dagster reads all its migrations for each new run's database."""
+    known = {}
+
+    def read(config):
+        folder = config.get_main_option("script_location")
+        if folder not in known:
+            known[folder] = read_migrations(config)
+        return known[folder]
+
+    return read

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from kb_assets.model.builds import Member
 from kb_assets.model.chunks import ChunkSet
@@ -41,14 +42,7 @@ def report(context: Context, groups: Collection[str]) -> str:
         ([m.url for m in each.members if m.url in shown], each)
         for each in near_duplicates(ledger, live.build)
     ]
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
-    )
-    environment.filters |= {
-        "count": "{:,}".format,
-        "when": lambda at: f"{at:%Y-%m-%d %H:%M} UTC" if at else "never",
-    }
-    return environment.get_template("report.html").render(
+    return _template().render(
         edition=edition,
         now=datetime.now(UTC),
         live=live,
@@ -133,3 +127,15 @@ def _over_releases(history: list[Step]) -> Iterator[Plot]:
     yield plot(
         "Cost by release, in US dollars", "bars", labels, {"cost": [step.cost for step in history]}, "${:.2g}"
     )
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
+    )
+    environment.filters |= {
+        "count": "{:,}".format,
+        "when": lambda at: f"{at:%Y-%m-%d %H:%M} UTC" if at else "never",
+    }
+    return environment.get_template("report.html")
