@@ -131,6 +131,8 @@ def _take_refresh(history, result, chosen):
     oracle.listed({source.name: world.listing(source) for source in listed})
 
     unreachable = {source.name for source in world.sources if source.place in world.faults}
+    if oracle.settings.has_an_overlap:  # The wider source is refused.
+        unreachable |= {name for name, _ in oracle.settings.singled_out}
     failures = {base: line["failedGates"] + line["failedSources"] for base, line in lines.items()}
     if result.code in (1, 3) and not any(failures.values()):
         history.fail(f"false alarm: exit {result.code}: {result.output}")

@@ -10,7 +10,7 @@ from kb_assets_tests.promises.history import player
 # A step is some moves, or a time that passes, and then a command with its arguments.
 HISTORIES = {
     "content changes hands": [
-        ([moves.move_content, moves.move_passage, moves.share], commands.refresh_with),
+        ([moves.move_content, moves.move_passage, moves.share, moves.rename_source], commands.refresh_with),
         ([moves.rename_file, moves.copy_file], commands.rollback, "support"),
         ([moves.add, moves.edit], commands.approve),
         ([], commands.narrow_during_a_refresh),
