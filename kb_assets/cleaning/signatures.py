@@ -11,7 +11,7 @@ OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 """What the binary Office formats and Outlook's messages begin with."""
 
 _BEGINNINGS = {
-    b"\x89PNG\r\n\x1a\n": "image/png",
+    b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR": "image/png",
     b"\xff\xd8\xff": "image/jpeg",
     b"II*\x00": "image/tiff",
     b"MM\x00*": "image/tiff",

@@ -135,7 +135,7 @@ def test_a_last_good_version_gains_no_readers(project, site):
         {"site": source | private, "docs": {"type": "files", "path": "hr", "groups": ["staff"]}}
     )
     project.refresh()
-    site.answer("/billing.html", 403)
+    site.answer("/billing.html", 500)
     project.write_all("docs", manual.markdown(1) | {"index.md": b"\x89PNG\r\n\x1a\n" + bytes(range(256))})
     project.configure({"site": source, "docs": FILES})
     project.refresh()
