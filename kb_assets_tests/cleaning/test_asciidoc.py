@@ -109,6 +109,7 @@ def test_what_is_dropped_has_a_rule():
         ),
         ("[NOTE]\n.Hot\n====\nWait.\n====", "> **Note: Hot**\n>\n> Wait."),
         ("Kiln\n====\n\nCare\n----\nWipe it.", "## Care\n\nWipe it."),
+        (":hardbreaks:\n\n'`One`'\nTwo", "‘One’  \nTwo"),
         ("* [x] Lit\n* [ ] Fed", "- ☑ Lit\n- ☐ Fed"),
         ("[start=4]\n. Four\n. Five", "4. Four\n5. Five"),
         ("Heat:: In degrees.\nFan::\n  On or off.", "**Heat**\n\nIn degrees.\n\n**Fan**\n\nOn or off."),

@@ -16,7 +16,7 @@ def text(source, name="a.md"):
 @pytest.mark.parametrize(
     "source",
     [
-        "Write 50%% or 60%% here, and %% for a sign or %% again.",
+        "Write 50%% or 60%% here, and %% for a sign.",
         "Both %%time and %%bash work. Pull %%IMAGE%% first.",
         "Use a[[i]], [[1, 2]], [[ -f x ]], [[Prototype]] and [[:alpha:]].",
         "It needs node ^18",
@@ -68,6 +68,8 @@ def test_variables_of_the_front_matter_are_filled_in():
         ("```{figure} a.png\n:alt: An oven\n:width: 20\n\nThe oven.\n```", "An oven\nThe oven."),
         ("::::{tab-set}\n:::{tab-item} Gas\n:sync: g\nLight it.\n:::\n::::", "Gas\nLight it."),
         ("```{code-block} yaml\n:caption: oven.yaml\n:linenos:\n\na: 1\n```", "oven.yaml\na: 1"),
+        ("(a)=\n{.lead}\n[Hot]{.red} ![oven](a.png){width=20px}", "Hot oven"),
+        ("Go.\n```{code-cell}\n:tags: [remove-cell]\nlogin()\n```", "Go."),
         ("Go.\n```{toctree}\n:maxdepth: 2\nintro\n```", "Go."),
         ("```{eval-rst}\n.. note:: Hot.\n```", "Note\nHot."),
         (":::{py:function} bake(minutes)\nBakes.\n:::", "bake(minutes)\nBakes."),
@@ -94,6 +96,7 @@ def test_myst(source, expected):
         ("| a |\n|---|\n| [[Oven\\|the oven]] |", "a\nthe oven"),
         ("Hot.%% ask Legal %%\n\n%%\nOne.\n\n# Two\n%%\n\nCold.", "Hot.\nCold."),
         ("[[Oven]] is hot. %%One.\n\nTwo.%% Cold.", "Oven is hot.  Cold."),
+        ("Hot, %% ask Legal %% so wait.", "Hot,  so wait."),
         ("Hot.\n\n{% comment %}\nOne.\n\nTwo.\n{% endcomment %}", "Hot."),
     ],
 )
@@ -122,7 +125,7 @@ def test_gitbook_and_hugo(source, expected):
 
 
 @pytest.mark.parametrize(
-    "opening", ['code-toggle file="oven.toml"', 'code lang="toml"', 'tab codelang="toml"']
+    "opening", ['code-toggle file="oven.toml"', 'code lang="toml"', 'file "oven.toml"', 'tab codelang="toml"']
 )
 def test_code_in_a_shortcode_is_code(opening):
     code = "[oven]\n  # in degrees\n  heat = 220"
@@ -136,7 +139,10 @@ def test_a_hugo_reference_is_the_links_target():
 
 def test_a_components_facts_and_data_are_kept():
     field = '<ResponseField name="heat" type="number" default={220} required>\nIn degrees.\n</ResponseField>'
-    assert text(field, "a.mdx") == "heat\ntype: number, default: 220, required\nIn degrees."
+    assert text(field, "a.mdx") == "heat\ntype: number, required, default: 220\nIn degrees."
+    assert text('<Flag name="fan" type="bool" env="FAN" className="a" />\n\n<Since v="2.1" />', "a.mdx") == (
+        "fan\ntype: bool, env: FAN\nSince 2.1"
+    )
     table = """<Props style={{top: 1}} data={{
       heat: {type: 'number', description: <>The oven's <b>heat</b></>}, // Not shown.
       "fan": {default: false, type: `a, b`},
@@ -168,6 +174,7 @@ def test_a_components_facts_and_data_are_kept():
             ':::row:::\n    :::column span="2":::\n        **Left** side.\n    :::column-end:::\n:::row-end:::',
             "Left side.",
         ),
+        (':::image source="a.png" alt-text="A dial" :::', "A dial"),
         ("# [Gas](#tab/gas)\nLight it.\n\n---", "Gas\nLight it."),
         ('> [!div class="nextstepaction"]\n> [Bake](bake.md)', "Bake"),
     ],

@@ -54,6 +54,7 @@ def read(root, name, text, files=FILES):
         ("a/b.md", "| a |\n|---|\n| [!INCLUDE [x](../parts/two.md)] |", "| a |\n| --- |\n| One. Two. |"),
         ("a.md", ':::code language="py" source="oven.py" range="4-5":::', HEAT),
         ("a.md", "```py\n{{#include oven.py:4:5}}\n```", HEAT),
+        ("a.md", "[!code-py[](oven.py?range=4-5&highlight=1)]", HEAT),
         ("a.md", "<!--@include: ./parts/hot.md-->", HOT),
         ("a.qmd", "{{< include parts/hot.md >}}", HOT),
         ("content/a.md", '{{% readfile file="/parts/hot.md" %}}', HOT),

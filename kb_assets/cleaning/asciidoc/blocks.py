@@ -220,7 +220,8 @@ class Reader:
         if delimiter and style != "verse":
             html = self._blocks(deque(content))
         else:
-            keeps_lines = style == "verse" or "hardbreaks" in options.get("style", "")
+            everywhere = not self.attributes.values.keys().isdisjoint(["hardbreaks", "hardbreaks-option"])
+            keeps_lines = everywhere or style == "verse" or "hardbreaks" in options.get("style", "")
             html = f"<p>{self._inline.html(text)}</p>".replace("\n", "<br>" if keeps_lines else "\n")
         if style in _ADMONITIONS:
             label = ": ".join(filter(None, [style.capitalize(), self._inline.html(options.get("title", ""))]))

@@ -69,6 +69,7 @@ class Inline:
 
     def _styled(self, text: str) -> str:
         text = re.sub(r'"`(?=\S)([^`]{1,1000})`"', r"“\1”", text)
+        text = re.sub(r"(?<!\w)'`(?=\S)([^`]{1,1000})`'", r"‘\1’", text)
         for written, sign in _SIGNS.items():
             text = text.replace(written, sign)
         text = escape(re.sub(r"&#?\w{1,30};", lambda entity: unescape(entity[0]), text), quote=False)

@@ -57,7 +57,7 @@ def fenced(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """`:::note` and `/// tip | Title`, and the lines that close them."""
     line = line_at(state, start).rstrip()
     found = _FENCE.fullmatch(line)
-    if not found or state.is_code_block(start) or (found["kind"] and line.endswith('":::')):
+    if not found or state.is_code_block(start) or (found["kind"] and re.search(r'"\s*:::$', line)):
         return False
     name, kind, rest = found["fence"][0], found["kind"] or "", found["rest"] or ""
     closes = line == found["fence"]

@@ -60,9 +60,7 @@ def _is_plainly_a_comment(text: str, start: int, end: int) -> bool:
     before, after, inside = text[start - 1 : start], text[end : end + 1], text[start + 2 : end - 2]
     if before.isalnum() or after.isalnum() or not inside.strip("% \n"):
         return False
-    if "\n\n" in inside:
-        return _is_line_edge(before) and _is_line_edge(after)
-    return inside == inside.strip() or _is_line_edge(before) or _is_line_edge(after)
+    return "\n\n" not in inside or (_is_line_edge(before) and _is_line_edge(after))
 
 
 def _is_line_edge(character: str) -> bool:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
@@ -44,6 +45,9 @@ def directive_blocks(directive: Directive, reader: Reader, is_colon_fence: bool)
         version, _, rest = argument.partition(" ")
         label = reader.label(f"{sphinx.VERSION_NOTICES[name]} {version}")
         return [Quote((*label, *reader.nested(f"{rest}\n{body}")))]
+    if name == "code-cell" and re.search("remove[-_](?:cell|input)", options.get("tags", "")):
+        reader.account.drop("hidden code", body)
+        return []
     if name in _CODE:
         language = argument.partition(" ")[0] if name.startswith(("code", "source")) else name
         code = body or (argument if name == "math" else "")

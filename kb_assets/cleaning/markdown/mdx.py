@@ -50,7 +50,10 @@ _FACTS = (
     ),
     *("since", "version", "min", "max", "minimum", "maximum", "unit", "enum", "example", "method", "price"),
 )
-_NOT_DATA = re.compile(r"style|sx|css|class\w*|\w+(?:Props|Style|Styles)|components|on[A-Z]\w*|icon|")
+_NOT_DATA = re.compile(
+    r"style|sx|css|class\w*|\w+(?:Props|Style|Styles)|components|on[A-Z]\w*|icon|id|key|href|src|"
+)
+_ABOUT_VERSIONS = re.compile("Since|Deprecated|AddedIn|Available")
 _TABS = ("Tab", "TabItem", "Tabs.Tab")
 _MOST_UNCLOSED = 50
 
@@ -203,9 +206,16 @@ def _facts(tag: jsx.Tag) -> str:
     stated = tag.attributes | {
         name: literals.text_of(literals.value_of(code)) for name, code in tag.expressions.items()
     }
-    # Elsewhere, `type` chooses a look.
-    names = ("type", *_FACTS) if any(name in stated for name in _FIELD_NAMES) else _FACTS
-    return ", ".join(f"{name}: {stated[name]}" if stated[name] else name for name in names if name in stated)
+    names = [name for name in stated if name in _FACTS]
+    if _ABOUT_VERSIONS.match(tag.name):
+        return " ".join([tag.name, *(value for name, value in stated.items() if _is_data(name))])
+    if "type" in stated and any(name in stated for name in _FIELD_NAMES):  # Elsewhere, `type` chooses a look.
+        names = [name for name in stated if _is_data(name) and name not in (*_LABELS, *_TEXTS)]
+    return ", ".join(f"{name}: {stated[name]}" if stated[name] else name for name in names)
+
+
+def _is_data(attribute: str) -> bool:
+    return not _NOT_DATA.fullmatch(attribute)
 
 
 def _tables(tag: jsx.Tag) -> list[list[list[str]]]:
@@ -215,6 +225,6 @@ def _tables(tag: jsx.Tag) -> list[list[list[str]]]:
     data = (
         literals.value_of(code)
         for name, code in tag.expressions.items()
-        if name not in _FACTS and not _NOT_DATA.fullmatch(name)
+        if name not in _FACTS and _is_data(name)
     )
     return [rows for value in data if len(rows := literals.rows_of(value)) > 1]

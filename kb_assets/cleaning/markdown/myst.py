@@ -9,10 +9,13 @@ from markdown_it.rules_inline import StateInline
 from kb_assets.cleaning.markdown.boxes import line_at
 from kb_assets.cleaning.sphinx import role_text
 
-SIGNS = re.compile(r"^\([\w:./-]+\)=$|^:{3,}\{[a-z]|^```\{(?:toctree|note|eval-rst)|\{(?:ref|doc)\}`", re.M)
+SIGNS = re.compile(
+    r"^\([\w:./-]+\)=$|^:{3,}\{[a-z]|^```\{(?:toctree|note|eval-rst|code-cell|figure)|\{(?:ref|doc)\}`", re.M
+)
 """What only a file in MyST has."""
 
 _LABEL = re.compile(r"\([\w:./ -]+\)=")
+_ATTRIBUTES = re.compile(r"\{[.#][^{}]*\}")
 _ROLE = re.compile(r"(?<![${])\{([A-Za-z][\w:+.-]{0,60})\}(`{1,3})(?!`)(.{1,1000}?)(?<!`)\2(?!`)", re.DOTALL)
 _COLON_FENCE = re.compile(r"(:{3,})\s*(\{[A-Za-z][\w:-]*\}.*)")
 _DIRECTIVE = re.compile(r"\{([A-Za-z][\w:-]*)\}\s*(.*)")
@@ -46,10 +49,12 @@ def directive_of(info: str, content: str) -> Directive | None:
 
 
 def hidden_line(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Skip a `(label)=`, a `% comment` or a `+++` between cells."""
+    """Skip a `(label)=`, a `% comment`, a block's `{.class}`, or the mark between cells or the parts of a card."""
     line = line_at(state, start).rstrip()
-    is_comment = line.startswith(("%", "+++")) and state.env.get("is_myst")
-    if not (is_comment or _LABEL.fullmatch(line)) or state.is_code_block(start):
+    is_markup = state.env.get("is_myst") and (
+        line.startswith(("%", "+++", "^^^")) or _ATTRIBUTES.fullmatch(line)
+    )
+    if not (is_markup or _LABEL.fullmatch(line)) or state.is_code_block(start):
         return False
     if not silent:
         state.line = start + 1

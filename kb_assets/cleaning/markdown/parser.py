@@ -36,12 +36,11 @@ def parser(is_mdx: bool, is_quarto: bool) -> MarkdownIt:
     blocks.before("table", "fenced_box", boxes.fenced, {"alt": _INTERRUPTS})
     blocks.before("table", "indented_box", boxes.indented, {"alt": _INTERRUPTS})
     blocks.at("html_block", mdx.html_block if is_mdx else _html_block, {"alt": _INTERRUPTS[:3]})
-    for inline in (shortcodes.inline, learn.inline, myst.role, obsidian.wikilink):
+    for inline in (shortcodes.inline, learn.inline, myst.role, obsidian.wikilink, quarto.inline):
         md.inline.ruler.before("backticks", inline.__module__, inline)
     md.core.ruler.before("text_join", "obsidian", obsidian.marks)
     if is_quarto:
         blocks.before("table", "quarto", quarto.block)
-        md.inline.ruler.before("backticks", "quarto", quarto.inline)
     if is_mdx:
         md.disable("code")
         blocks.before("table", "module", mdx.module)

@@ -79,6 +79,8 @@ def _without_alignment(row: str) -> str:
 
 def inline(state: StateInline, silent: bool) -> bool:
     """Read `[text]{.class}` and `^[a note]` as their text, and skip the attributes of a link or an image."""
+    if not (state.env.get("is_quarto") or state.env.get("is_myst")):  # MyST took these from Pandoc too.
+        return False
     pattern = {"[": _SPAN, "^": _NOTE, "{": _AFTER_AN_ELEMENT}.get(state.src[state.pos])
     if not pattern or not (found := pattern.match(state.src, state.pos, state.posMax)):
         return False

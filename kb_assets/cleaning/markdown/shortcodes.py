@@ -27,7 +27,7 @@ _KNOWN_TAGS = (ADMONITIONS | LAYOUTS) | {
     *("swagger-parameter", "swagger-response"),
 }
 _CODE = re.compile(
-    r"highlight|code|code-?(?:block|toggle|snippet|sample)|mermaid|terminal|command|console|katex|math|goat"
+    r"highlight|file|(?:\w+[-_])?code(?![-_]?(?:tabs|group))[\w-]*|mermaid|terminal|command|console|katex|math|goat"
 )
 _LAYOUT_ONLY = re.compile(r"toc|br|pagebreak|icon|fa|children|blocks/.*|columns?|raw(?:html)?")
 _LABELS = ("title", "label", "name", "header", "heading", "summary", "tabName", "question")
@@ -70,7 +70,7 @@ def block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     if code.closes:
         end_box(state, code.name)
     elif (stop := _end_of_code(state, code, start, end)) is not None:
-        start_box(state, "code", code.first("title", "file", "filename"), False)
+        start_box(state, "code", code.first("title") or _file(code), False)
         token = state.push("fence", "code", 0)
         token.info, token.map = _language(code), [start, stop + 1]
         token.content = state.getLines(start + 1, stop, state.sCount[start], True)
@@ -130,16 +130,20 @@ def _end_of_code(state: StateBlock, opening: Shortcode, start: int, end: int) ->
     return None
 
 
+def _file(code: Shortcode) -> str:
+    return code.first("file", "filename") or next((word for word in code.positional[:1] if "." in word), "")
+
+
 def _language(code: Shortcode) -> str:
-    stated = code.first("lang", "language", "codelang") or "".join(code.positional[:1])
-    file = code.first("file", "filename")
+    file = _file(code)
+    stated = code.first("lang", "language", "codelang") or ("" if file else "".join(code.positional[:1]))
     if code.name in ("mermaid", "math"):
         return code.name
     return stated or (file.rpartition(".")[2] if "." in file else "")
 
 
 def _label(code: Shortcode) -> str:
-    if _LAYOUT_ONLY.fullmatch(code.name):
+    if _LAYOUT_ONLY.fullmatch(code.name) or code.name == "highlight":
         return code.first("title")
     title, words = code.first(*_LABELS), " ".join(code.positional)
     if code.name in ADMONITIONS:

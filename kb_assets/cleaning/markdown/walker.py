@@ -44,7 +44,7 @@ class Walker:
         self._base_url = base_url
         self._is_quarto = is_quarto
         self._parser = parser(is_mdx, is_quarto)
-        self._env: dict[str, Any] = {"account": self.account}
+        self._env: dict[str, Any] = {"account": self.account, "is_quarto": is_quarto}
         self._anchors = Anchors()
         self._depth = 0
 

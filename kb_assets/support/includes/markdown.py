@@ -7,7 +7,19 @@ from kb_assets.support.includes import excerpts, references
 from kb_assets.support.includes.expansion import Expansion
 from kb_assets.support.includes.references import SYNTAXES, Reference, Syntax
 
-SIGNS = ("8<-", "include", "INCLUDE", "Include", "{{", "{!", "<<<", ":::code", "<Snippet", "import ")
+SIGNS = (
+    "8<-",
+    "include",
+    "INCLUDE",
+    "Include",
+    "{{",
+    "{!",
+    "<<<",
+    ":::code",
+    "[!code",
+    "<Snippet",
+    "import ",
+)
 
 _MAY_HOLD_ONE = re.compile(r"8<-|\{[{%!]|\[!|<|:::")
 _MARGIN = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)]) +)?")

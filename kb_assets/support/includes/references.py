@@ -71,6 +71,14 @@ def _learn_code(found: re.Match[str], expansion: Expansion) -> Reference:
     return Reference(path, expansion.beside(path), _lines_or_region(part), part, named.get("language", ""))
 
 
+def _learn_code_link(found: re.Match[str], expansion: Expansion) -> Reference:
+    """The older `[!code-csharp[](file.cs?name=part)]`."""
+    path, rest = found[2].removeprefix("~"), found[3]
+    chosen = re.search(r"(?:#|\b(?:name|range)=)([\w,-]+)", rest)
+    part = re.sub(r"\bL(?=\d)", "", chosen[1]) if chosen else ""
+    return Reference(path, expansion.beside(path), _lines_or_region(part), part, found[1] or "")
+
+
 def _vitepress(found: re.Match[str], expansion: Expansion) -> Reference:
     path, lines = found["path"].removeprefix("@"), found.groupdict().get("lines")
     part = found["region"] or (lines.replace(",", ":") if lines else "")
@@ -145,6 +153,10 @@ SYNTAXES = (
         lambda found, expansion: Reference(found[1], expansion.in_project(f"snippets/{found[1]}")),
     ),
     Syntax(re.compile(r"(?i)\[!INCLUDE ?\[[^\]\n]{0,200}\]\(([^()\n]{1,500})\)\s*\]"), _learn),
+    Syntax(
+        re.compile(r"\[!code(?:-(\w+))?\[[^\]\n]{0,200}\]\(([^\s()?#]{1,500}+)([^()\n]{0,500})\)\]"),
+        _learn_code_link,
+    ),
     Syntax(re.compile(r""":::code((?:\s+[\w-]+="[^"\n]{0,500}"){1,20})\s*:::"""), _learn_code),
     Syntax(
         re.compile(rf"<!--\s*@include:\s*{_VITEPRESS_PATH}(?:\{{(?P<lines>\d*,\d*)\}})?\s*-->"), _vitepress
