@@ -133,6 +133,10 @@ class CorpusStage(ShardedStage[Shard]):
             ours = {id for id, reason in skipped.items() if reason == OWN_OUTPUT}  # It may quote anything.
             _withdraw_items(self.context, store, self.source.name, ours)
             follow_changes(self.context, self.source.name, entries)
+            if (
+                failed
+            ):  # That may have withdrawn a last good version, which must not be stored again as it was.
+                entries |= _withdrawn_since(entries, failed, store.entries(store.chain.accepted))
         removals, deletions = self._removals(entries, skipped)
         if (
             deletions.blocks
@@ -268,6 +272,18 @@ def _entry(record: Record, cleaned: Cleaned | None, last: Entry | None) -> Entry
         # A site that was only deployed again, or a file that was only touched, has not changed.
         return Entry(replace(item, file_time=last.item.file_time), record.capture, last.captured_at, cleaned)
     return Entry(item, record.capture, record.captured_at, cleaned)
+
+
+def _withdrawn_since(
+    entries: Mapping[str, Entry], failed: Collection[str], accepted: Mapping[str, Entry]
+) -> dict[str, Entry]:
+    """Return those of the failed items' last good versions that are now stored as withdrawn."""
+    withdrawn = {entry.version: entry for entry in accepted.values() if entry.item.readers == NOBODY}
+    return {
+        id: withdrawn[entry.version]
+        for id, entry in entries.items()
+        if id in failed and entry.version in withdrawn
+    }
 
 
 def _withdraw_items(context: Context, store: ChainStore, source: str, items: Collection[str]) -> None:

@@ -85,6 +85,18 @@ def test_restricting_a_partial_closes_its_pages_before_any_listing_and_for_good(
     assert not [hit for hit in project.search(PAY) if PAY in hit["content"]]
 
 
+@pytest.mark.parametrize("order", [1, -1], ids=["pages first", "partial first"])
+def test_a_page_that_fails_for_a_moved_partial_does_not_keep_serving_it(project, harness, order):
+    sources = [(NAME, DOCS | {"exclude": ["hr"]}), ("hr", HR | {"path": "private"})]
+    project.configure(dict(sources[::order]))
+    project.write_all(".", {"docs/pay.md": '# Pay\n\n--8<-- "hr/top.md"', "private/leave.md": OWN})
+    project.refresh()
+    assert "pay.md" in project.found(PAY)
+    (project.root / "docs/hr/top.md").rename(project.root / "private/top.md")
+    project.kb("refresh")
+    assert "pay.md" not in project.found(PAY)
+
+
 @pytest.mark.parametrize("exclude", [["hr"], []], ids=["only included", "also a document"])
 def test_a_purge_reaches_the_pages_that_include_the_file(project, harness, exclude):
     harness.configure(DOCS | {"exclude": exclude})
