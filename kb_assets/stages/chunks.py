@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -16,7 +15,6 @@ from kb_assets.model.snapshots import Chunked, Entry, Snapshot
 from kb_assets.stages import previews, recipes, tasks
 from kb_assets.stages.computing import Key, compute, divide
 from kb_assets.stages.sharded import Done, ShardedStage
-from kb_assets.support.failures import blaming_content
 
 Task = tuple[str, str]
 """A document's digest, and its media type."""
@@ -68,8 +66,7 @@ class ChunksStage(ShardedStage[dict[Key, Task]]):
 
         def chunk(task: Task) -> tuple[Chunked, Payload]:
             document = self.ledger.results.payload(task[0])
-            cut = partial(tasks.chunk, document, task[1], self.source.chunking, tokenizer)
-            return self.context.workers.call(blaming_content, cut)
+            return self.context.workers.call(tasks.chunk, document, task[1], self.source.chunking, tokenizer)
 
         return compute(self.context, shard, chunk)
 

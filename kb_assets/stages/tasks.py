@@ -20,6 +20,7 @@ from kb_assets.scope.gists import gist
 from kb_assets.scope.links import links_of
 from kb_assets.scope.repeats import outline
 from kb_assets.scope.sketches import sketch
+from kb_assets.support.failures import blaming_content
 from kb_assets.support.own_output import OWN_OUTPUT, is_own_content
 
 
@@ -80,6 +81,13 @@ def summarized(document: Document, base_url: str | None, site: SiteClaims) -> tu
 
 
 def chunk(
+    stored: Payload, media_type: str, settings: chunking.ChunkingSettings, tokenizer: Tokenizer
+) -> tuple[Chunked, Payload]:
+    """Cut a stored document into chunks, and inspect them. A failure that cannot pass is a `ContentError`."""
+    return blaming_content(_chunk, stored, media_type, settings, tokenizer)
+
+
+def _chunk(
     stored: Payload, media_type: str, settings: chunking.ChunkingSettings, tokenizer: Tokenizer
 ) -> tuple[Chunked, Payload]:
     document = stored.read(Document)

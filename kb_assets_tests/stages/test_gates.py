@@ -162,7 +162,7 @@ def test_unanswered_questions_show_what_came_back(live):
 
 def test_lost_answers(live):
     live.ask(*((question, f"{name}.md") for name, question in manual.QUESTIONS.items()))
-    live.configure(questions="questions.jsonl", gates={"min_answered": 0})
+    live.configure(questions="questions.jsonl", gates={"min_answered": 0, "max_removed": 1})
     with blocked_by(live, "support_index.no_regression"):
         live.write_all(
             "docs", {f"{name}.md": f"# Page {n}\n\nMoved." for n, name in enumerate(manual.QUESTIONS)}
