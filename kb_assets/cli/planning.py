@@ -28,6 +28,7 @@ def plan(kb: str | None, edition: str | None, as_json: bool) -> None:
     from kb_assets.config import load
     from kb_assets.reports import plan as planning
     from kb_assets.stages.context import Context
+    from kb_assets.stages.outcome import gravest
 
     codes, planned = set(), set[tuple[str, str]]()
     for each in load(offline=True).editions(kb, edition):
@@ -38,7 +39,7 @@ def plan(kb: str | None, edition: str | None, as_json: bool) -> None:
             found = planning.plan(context, outcome, planned)
         (emit if as_json else _show)(found)
         codes.add(outcome.exit_code)
-    raise SystemExit(1 if 1 in codes else max(codes))
+    raise SystemExit(gravest(codes))
 
 
 @click.command()

@@ -47,6 +47,7 @@ def refresh(
 
     from kb_assets.cli.progress import Display
     from kb_assets.orchestration.refresh import refresh as run
+    from kb_assets.stages.outcome import gravest
 
     codes, budget = set(), str(uuid.uuid4())
     for each in editions:
@@ -64,7 +65,7 @@ def refresh(
             if isinstance(outcome.error, InterruptError):
                 break
     delete_quoting_runs(project.editions())
-    raise SystemExit(min(codes - {0}, default=0))
+    raise SystemExit(gravest(codes))
 
 
 def _chosen(

@@ -1,5 +1,6 @@
 """What a refresh of one edition came to."""
 
+from collections.abc import Collection
 from typing import Any
 
 from kb_assets.config import Edition
@@ -7,6 +8,11 @@ from kb_assets.model.errors import KbError
 from kb_assets.model.receipts import Changes, Receipt
 from kb_assets.model.reporting import Reporter
 from kb_assets.model.verdicts import Stage
+
+
+def gravest(exit_codes: Collection[int]) -> int:
+    """A mistake in kb.yaml comes first, since it needs a person. Then a failure, and then a hold."""
+    return next((code for code in (2, 1, 3) if code in exit_codes), 0)
 
 
 class Outcome(Reporter):
@@ -46,7 +52,7 @@ class Outcome(Reporter):
             codes.append(1)
         if self.failed_gates:
             codes.append(3)
-        return min(codes, default=0)
+        return gravest(codes)
 
     def summary(self) -> dict[str, Any]:
         return {
