@@ -31,7 +31,7 @@ def _versions_by_looks(older, family, pages, *, expected):
 
 # What stands in for the product's functions when a rule is taken out.
 WITHOUT = {
-    "live-release": {"kb_assets.stages.corpus.find_removals": lambda *arguments: Removals(1)},
+    "live-release": {"kb_assets.stages.draft.find_removals": lambda *arguments: Removals(1)},
     "content": {
         "kb_assets.stages.moves._withdraw_moved": lambda *arguments, **options: None,
         "kb_assets.stages.overlaps._more_restricted": lambda *arguments: (),

@@ -6,17 +6,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 
 from kb_assets.cleaning.base import Template
-from kb_assets.gates.corpus import deletions_bounded, enough_documents, has_documents
+from kb_assets.gates.corpus import enough_documents, has_documents
 from kb_assets.ledger.chains import ChainStore
 from kb_assets.model.errors import ItemError, KbError, StoreError
 from kb_assets.model.hashing import digest
 from kb_assets.model.media import HTML
-from kb_assets.model.operations import PURGED, Purge
 from kb_assets.model.payloads import Payload
-from kb_assets.model.readers import NOBODY
 from kb_assets.model.receipts import Changes, Receipt
 from kb_assets.model.snapshots import CaptureRef, Chain, Cleaned, Entry, Record, Snapshot
 from kb_assets.model.verdicts import Gate, Verdict
@@ -24,18 +21,12 @@ from kb_assets.stages import previews, tasks
 from kb_assets.stages.computing import Key, compute, divide, known_failures
 from kb_assets.stages.context import Context
 from kb_assets.stages.converting import AWAITS_OCR, convert, convert_unpaid
+from kb_assets.stages.draft import Draft
 from kb_assets.stages.include_rules import IncludeRules
-from kb_assets.stages.moves import follow_changes, follow_held_deletions
 from kb_assets.stages.overlaps import refuse_overlaps
-from kb_assets.stages.purged_text import without_purged
-from kb_assets.stages.purging import note_copy
 from kb_assets.stages.recipes import for_cleaning
-from kb_assets.stages.removals import Removals, find_removals
-from kb_assets.stages.scoping import narrow
 from kb_assets.stages.sharded import Done, ShardedStage
 from kb_assets.stages.templates import settle_template
-from kb_assets.stages.withdrawals import withdraw_versions
-from kb_assets.support.own_output import OWN_OUTPUT
 
 
 class Task(NamedTuple):
@@ -101,59 +92,23 @@ class CorpusStage(ShardedStage[Shard]):
         records = self._records(store)
         keys = self._keys(_tasks(records), decided)
         results = self._results(keys.values())
-        accepted = store.entries(store.chain.accepted)
-        purged = Purge.union(self.ledger.purges.all().values())
-        entries, skipped, failed = {}, {}, {}
+        as_listed = not self._from_accepted(store)
+        draft = Draft(self.context, self.source, store, records)
         for id, record in records.items():
             cleaned = results.get(keys[id]) if id in keys else None
             cause = record.item.failed or (done.failures.get(keys[id][1]) if id in keys else None)
             if id in keys and not cleaned and not cause:
                 raise StoreError("A result was collected while this run needed it. Run `kb refresh` again.")
-            if cleaned and record.capture and cleaned.fingerprint in purged.hashes:
-                skipped[id] = PURGED
-                note_copy(self.ledger, cleaned.fingerprint, record.capture.sha256)
-            elif cause:
-                failed[id] = cause
-            elif reason := _skip_reason(record, cleaned):
-                skipped[id] = reason
-            if id not in skipped and (entry := _entry(record, cleaned, accepted.get(id))):
-                entries[id] = entry
-        cut = without_purged(self.ledger, entries, purged)
-        for id, rest in cut.items():
-            if rest.skipped:
-                del entries[id]
-                skipped[id] = rest.skipped
-            else:
-                entries[id] = replace(entries[id], cleaned=rest)
-        scoped = narrow(self.ledger, self.source, entries, records)
-        entries, skipped = scoped.entries, skipped | scoped.skipped
-        failed = {id: cause for id, cause in failed.items() if id not in skipped}
-        as_listed = not self._from_accepted(store)
+            draft.add(id, cleaned, cause)
+        cut = draft.cut_purged_text()
+        inferred = draft.apply_scope()
         if as_listed:  # Before the gates, which hold nothing that is withdrawn.
-            ours = {id for id, reason in skipped.items() if reason == OWN_OUTPUT}  # It may quote anything.
-            _withdraw_items(self.context, store, self.source.name, ours)
-            follow_changes(self.context, self.source.name, entries)
-            if (
-                failed
-            ):  # That may have withdrawn a last good version, which must not be stored again as it was.
-                entries |= _withdrawn_since(entries, failed, store.entries(store.chain.accepted))
-        removals, deletions = self._removals(entries, skipped)
-        if (
-            deletions.blocks
-            and as_listed
-            and follow_held_deletions(self.context, self.source.name, entries, removals.items)
-        ):
-            removals, deletions = self._removals(entries, skipped)
-        if not deletions.blocks:
-            _withdraw_items(self.context, store, self.source.name, removals.refusals)
-            for id, cause in removals.errors.items():
-                if last := _entry(records[id], None, accepted.get(id)):
-                    entries[id], failed[id] = (
-                        last,
-                        f"{cause}; if that is intended, run `kb approve` with its URL",
-                    )
-                    skipped.pop(id, None)
-        changes = Changes.between(_compared(accepted), _compared(entries), skipped=skipped, failed=failed)
+            draft.follow_content()
+        deletions = draft.judge_removals(as_listed=as_listed)
+        entries, skipped = draft.entries, draft.skipped
+        changes = Changes.between(
+            _compared(draft.accepted), _compared(entries), skipped=skipped, failed=draft.failed
+        )
         snapshot = self._snapshot(store, len(records) - len(skipped), entries.values(), decided)
         receipt = Receipt(
             "corpus",
@@ -167,9 +122,9 @@ class CorpusStage(ShardedStage[Shard]):
                 "unread pictures": sum(entry.cleaned.unread_pictures for entry in entries.values()),
                 **{name: done.figures[name] for name in ("ocr pages", "unread pages") if done.figures[name]},
             },
-            note=_note(as_listed, cut.keys()),
+            note=_note(as_listed, cut),
             incomplete={id: " and ".join(e.cleaned.losses) for id, e in entries.items() if e.cleaned.losses},
-            inferred=scoped.inferred,
+            inferred=inferred,
         )
         receipt.preview, receipt.quotes = previews.of_corpus(self.ledger, self.source.name, entries, snapshot)
         if not receipt.blocked or self.context.is_rehearsal:
@@ -177,12 +132,6 @@ class CorpusStage(ShardedStage[Shard]):
         elif as_listed:
             store.hold_corpus(entries, snapshot)
         return receipt
-
-    def _removals(self, entries: Mapping[str, Entry], skipped: Mapping[str, str]) -> tuple[Removals, Verdict]:
-        removals = find_removals(self.context, self.source.name, entries, skipped)
-        return removals, deletions_bounded(
-            removals.items, len(removals.notices), removals.total, self.source.gates
-        )
 
     def _judge(
         self, deletions: Verdict, entries: Mapping[str, Entry], changes: Changes, snapshot: Snapshot
@@ -255,49 +204,10 @@ def _tasks(records: Mapping[str, Record]) -> dict[str, Task]:
     return {id: Task(r.capture, r.item.url, r.item.metadata.title) for id, r in records.items() if r.capture}
 
 
-def _skip_reason(record: Record, cleaned: Cleaned | None) -> str | None:
-    reason = record.item.skipped or (cleaned and cleaned.skipped)
-    return reason or ("nobody may read it" if record.item.readers == NOBODY else None)
-
-
-def _entry(record: Record, cleaned: Cleaned | None, last: Entry | None) -> Entry | None:
-    """The item's document: the new one, else its last good one."""
-    if record.item.readers == NOBODY or (cleaned and cleaned.skipped):
-        return None
-    readers = (record.item.readers or NOBODY) & record.confirmed_for
-    item = replace(record.item, revision=None, memo=None, failed=None, readers=readers)
-    if cleaned is None or record.capture is None or record.captured_at is None:
-        return last and last.kept_for(item)
-    if last and cleaned.document in (last.cleaned.document, last.cleaned.cut_from):
-        # A site that was only deployed again, or a file that was only touched, has not changed.
-        return Entry(replace(item, file_time=last.item.file_time), record.capture, last.captured_at, cleaned)
-    return Entry(item, record.capture, record.captured_at, cleaned)
-
-
-def _withdrawn_since(
-    entries: Mapping[str, Entry], failed: Collection[str], accepted: Mapping[str, Entry]
-) -> dict[str, Entry]:
-    """Return those of the failed items' last good versions that are now stored as withdrawn."""
-    withdrawn = {entry.version: entry for entry in accepted.values() if entry.item.readers == NOBODY}
-    return {
-        id: withdrawn[entry.version]
-        for id, entry in entries.items()
-        if id in failed and entry.version in withdrawn
-    }
-
-
-def _withdraw_items(context: Context, store: ChainStore, source: str, items: Collection[str]) -> None:
-    """Take all that is stored of these items out of every release."""
-    stored = (entry for entry in store.entries_ever() if entry.item.id in items) if items else ()
-    withdraw_versions(
-        context, source, {entry.version: NOBODY for entry in stored if entry.item.readers != NOBODY}
-    )
-
-
 def _note(as_listed: bool, cut: Collection[str]) -> str:
     notes = [] if as_listed else ["From the accepted captures, without a new listing."]
     if cut:
-        notes.append(f"Purged text was left out of: {', '.join(sorted(cut))}.")
+        notes.append(f"Purged text was left out of: {', '.join(cut)}.")
     return " ".join(notes)
 
 
