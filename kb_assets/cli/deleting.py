@@ -1,6 +1,7 @@
 """`kb purge` and `kb gc`. Both act on the whole project, since its editions share one store."""
 
 from collections import Counter
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -8,7 +9,7 @@ import click
 from kb_assets.cli.operating import all_opened, narrow_first, reason_option, republish, signature
 from kb_assets.cli.options import edition_options, whole_project
 from kb_assets.cli.output import emit, say
-from kb_assets.model.errors import KbError
+from kb_assets.model.errors import KbError, StoreError
 
 if TYPE_CHECKING:
     from kb_assets.config import Project
@@ -86,6 +87,15 @@ def gc(keep: int | None, as_json: bool) -> None:
         emit({"deleted": dict(removed)})
     else:
         say("Deleted " + ", ".join(f"{count:,} {name}" for name, count in removed.items()) + ".")
+
+
+def erase_new_copies(project: "Project") -> None:
+    """Erase the copies of purged documents that a refresh could only recognize by capturing them."""
+    with suppress(StoreError), closing(project.edition().open_ledger()) as ledger:  # Then `kb gc` does it.
+        if not ledger.has_purged_copies.get():
+            return
+        with all_opened(project) as contexts:
+            _collect(project, contexts, retention=False)
 
 
 def _collect(

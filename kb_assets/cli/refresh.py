@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from kb_assets.cli.deleting import erase_new_copies
 from kb_assets.cli.operating import delete_quoting_runs, narrow_first, opened
 from kb_assets.cli.options import all_editions
 from kb_assets.cli.output import complain, emit
@@ -65,6 +66,7 @@ def refresh(
             if isinstance(outcome.error, InterruptError):
                 break
     delete_quoting_runs(project.editions())
+    erase_new_copies(project)
     raise SystemExit(gravest(codes))
 
 

@@ -86,6 +86,8 @@ class Ledger:
         self.receipts = ReceiptStore(self._database, edition)
         self.atoms = AtomStore(self._database, edition)
         self.purges = Notes(self._database, "purges", Purge)
+        self.has_purged_copies = Notes(self._database, "has purged copies", bool)
+        """Set when a refresh has captured a new copy of a purged document, until that is erased."""
         self.hold = self.notes("hold", Hold)
         self.approved_deletions = self.notes("approved deletions", ApprovedDeletion)
         self.approved_at = self.notes("approved at", datetime)

@@ -43,6 +43,13 @@ class ReceiptStore:
         newest = self._all.filter_by(asset=asset).order_by(None).order_by(_ROW.id.desc()).limit(1)
         return next((logged.receipt for logged in list(self._read(newest))), None)
 
+    def first_after(self, asset: str, moment: datetime) -> datetime | None:
+        """When an asset next left a receipt."""
+        query = select(func.min(_ROW.at)).filter_by(edition=self._edition, asset=asset)
+        with self._database.reading() as connection:
+            at = connection.scalar(query.where(_ROW.at > moment.timestamp()))
+        return None if at is None else datetime.fromtimestamp(at, UTC)
+
     def of_run(self, run: str) -> list[Logged]:
         return list(self._read(self._all.filter_by(run=run)))
 

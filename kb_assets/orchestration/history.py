@@ -47,6 +47,7 @@ def collect_garbage(
             for context in contexts:
                 context.ledger.quotes.forget(old)
         removed.update(collecting.sweep(contexts))
+        contexts[0].ledger.has_purged_copies.remove()
     note = "Deleted " + ", ".join(f"{count:,} {name}" for name, count in removed.items()) + "."
     contexts[0].conclude("gc", None, lambda: Receipt("gc", figures=dict(removed), note=note))
     return removed

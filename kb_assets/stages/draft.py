@@ -1,6 +1,7 @@
 """A source's next corpus, while it is decided what becomes of each item."""
 
 from collections.abc import Collection, Mapping
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -14,7 +15,7 @@ from kb_assets.model.snapshots import Cleaned, Entry, Record
 from kb_assets.model.verdicts import Verdict
 from kb_assets.stages.context import Context
 from kb_assets.stages.moves import follow_changes, follow_held_deletions
-from kb_assets.stages.purged_text import without_purged
+from kb_assets.stages.purged_text import repeats, without_purged
 from kb_assets.stages.purging import note_copy
 from kb_assets.stages.removals import Removals, find_removals
 from kb_assets.stages.scoping import narrow
@@ -43,7 +44,9 @@ class Draft:
         record = self._records[id]
         if cleaned and record.capture and cleaned.fingerprint in self._purged.hashes:
             self.skipped[id] = PURGED
-            note_copy(self._context.ledger, cleaned.fingerprint, record.capture.sha256)
+            note_copy(
+                self._context.ledger, record.capture.sha256, lambda purge: cleaned.fingerprint in purge.hashes
+            )
         elif cause:
             self.failed[id] = cause
         elif reason := _skip_reason(record, cleaned):
@@ -56,8 +59,11 @@ class Draft:
         cut = without_purged(self._context.ledger, self.entries, self._purged)
         for id, rest in cut.items():
             if rest.skipped:
-                del self.entries[id]
+                entry = self.entries.pop(id)
                 self.skipped[id] = rest.skipped
+                note_copy(
+                    self._context.ledger, entry.capture.sha256, partial(repeats, self._context.ledger, entry)
+                )
             else:
                 self.entries[id] = replace(self.entries[id], cleaned=rest)
         return sorted(cut)

@@ -12,10 +12,12 @@ from kb_assets.model.chunks import ChunkSet
 from kb_assets.model.readers import EVERYONE, PUBLIC
 from kb_assets.model.vectors import unpack
 from kb_assets.model.verdicts import Gate, Verdict
+from kb_assets.retrieval.catalogue import Catalogue
 from kb_assets.stages.asking import examine
 from kb_assets.stages.context import Context
 from kb_assets.stages.members import Selection
 from kb_assets.stages.slots import servable
+from kb_assets.support.passages import is_most_of, passages_of
 
 _PROBES = 10
 
@@ -33,24 +35,34 @@ def judge(
             members, candidate.reader_faults(members, held) | _leaks(context, slot, members)
         ),
         *asked,
-        candidate.sources_kept(_sources_lost(context, members, live)),
+        candidate.sources_kept(_sources_lost(context, slot, members, live)),
     ], figures
 
 
-def _sources_lost(context: Context, members: Mapping[str, Member], live: Release | None) -> list[str]:
-    """The sources that have left kb.yaml, unless another now has all their documents, as after a rename."""
+def _sources_lost(
+    context: Context, slot: Slot, members: Mapping[str, Member], live: Release | None
+) -> list[str]:
+    """The sources that have left kb.yaml, unless the text of all their documents is still there, as after a rename."""
     left = live.build.snapshots.keys() - context.edition.sources.keys() if live else set()
-    if live is None or not left:
+    build = context.ledger.releases.build(slot.label.build)
+    if live is None or build is None or not left:
         return []
-    contents = {member.chunk_set for member in members.values()}
-    addresses = {url for member in members.values() for url in member.urls}
-    return sorted(
-        {
-            member.source
-            for member in servable(context, live.build).values()
-            if member.source in left and member.chunk_set not in contents and member.url not in addresses
-        }
-    )
+    served = servable(context, live.build).values()
+    before, after = ({member.chunk_set for member in each} for each in (served, members.values()))
+    missing = [member for member in served if member.source in left and member.chunk_set not in after]
+    if not missing:
+        return []
+    old, new = Catalogue(context.ledger, live.build), Catalogue(context.ledger, build)
+    arrived: set[str] = set()
+    for member in members.values():
+        if member.chunk_set not in before:
+            arrived |= passages_of(new.document(member.source, member.item_id).blocks)
+    lost = set()
+    for member in missing:
+        passages = passages_of(old.document(member.source, member.item_id).blocks)
+        if not is_most_of(passages & arrived, passages):
+            lost.add(member.source)
+    return sorted(lost)
 
 
 def _documents_present(context: Context, selection: Selection, held: Mapping[str, Holding]) -> Verdict:

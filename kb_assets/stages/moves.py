@@ -100,14 +100,13 @@ def follow_held_deletions(
     own = Corpus(context.ledger, context.edition, source, candidate)
     deleted = set(held) - own.records.keys()
     versions = [entry for entry in own.versions if entry.item.id in deleted]
-    first = min((entry.captured_at for entry in versions), default=None)
-    served = [
-        each.promoted_at for each in context.ledger.releases.releases() if first and each.promoted_at > first
-    ]
-    if not served:
+    if not versions:
         return False
+    # The run that captured them had listed every source by the time that it judged this one.
+    first = min(entry.captured_at for entry in versions)
+    since = context.ledger.receipts.first_after(f"{source}_corpus", first) or first
     corpora = _corpora_with(context, own)
-    holders = (holder for each in corpora if each is not own for holder in _new_in(each, min(served)))
+    holders = (holder for each in corpora if each is not own for holder in _new_in(each, since))
     return _withdraw_moved(context, own, versions, holders, corpora, in_part=False)
 
 

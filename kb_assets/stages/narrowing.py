@@ -56,6 +56,10 @@ def enforce(context: Context) -> None:
     for saved in salvage(edition.file.path):
         if str(saved) == str(edition):
             _narrow(context, saved)
+            # This run took what it has listed since for as open as its own settings say.
+            for name in saved.sources.keys() & edition.sources.keys():
+                if not saved.sources[name].settings.readers.covers(edition.sources[name].settings.readers):
+                    follow_narrowed_groups(context, saved, name)
     _narrow_groups(context, edition)
     withdraw_pending(context)
 

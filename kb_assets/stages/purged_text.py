@@ -117,6 +117,12 @@ def without_purged(ledger: Ledger, entries: Mapping[str, Entry], purged: Purge) 
     return {id: found[key] for id, key in keys.items() if found[key] != _UNTOUCHED}
 
 
+def repeats(ledger: Ledger, entry: Entry, purge: Purge) -> bool:
+    """Whether a document has most of this purge's text."""
+    document = _read(ledger, entry.cleaned.document)
+    return _cut(document, purge.texts) != document
+
+
 def _rest_of(ledger: Ledger, entry: Entry, purged: Purge) -> tuple[Cleaned, list[Payload]]:
     document = _read(ledger, entry.cleaned.document)
     rest = _cut(document, purged.texts)

@@ -3,7 +3,7 @@
 import dataclasses
 import shutil
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 
 from msgspec.structs import replace
@@ -166,10 +166,11 @@ def lift(contexts: Sequence[Context], target: str, signature: Signature) -> Purg
     raise ConfigError(f"{target} is not purged. These are: {', '.join(purges.all()) or 'none'}.")
 
 
-def note_copy(ledger: Ledger, fingerprint: str, capture: str) -> None:
-    """Other bytes that clean to a purged content. From now on they are not stored, and `kb gc` erases them."""
+def note_copy(ledger: Ledger, capture: str, is_of: Callable[[Purge], bool]) -> None:
+    """Other bytes that clean to a purged content. From now on they are not stored, and `erase` erases them."""
     for key, record in ledger.purges.all().items():
-        if fingerprint in record.hashes:
+        if is_of(record) and capture not in record.hashes:
+            ledger.has_purged_copies.put(True)
             ledger.purges.put(replace(record, hashes=record.hashes | {capture}), key)
 
 

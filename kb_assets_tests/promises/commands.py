@@ -24,7 +24,13 @@ def refresh_with(history, *options):
     """Returns its exit code."""
     chosen = [source for source in history.world.sources if {source.name, source.base} >= set(options[1::2])]
     result = history.write("refresh", "--json", *options)
-    if history.oracle.settings.has_an_overlap and result.code != 2:
+    settings, faults = history.oracle.settings, history.world.faults
+    listed = {source.name for source in chosen if source.place not in faults}
+    if (
+        settings.has_an_overlap
+        and any(name in listed for name, _ in settings.singled_out)
+        and result.code != 2
+    ):
         history.fail("overlap: the refresh was not refused")
     _take_refresh(history, result, chosen)
     return result.code

@@ -251,3 +251,13 @@ def test_a_purge_by_path_leaves_another_folder_s_file_that_is_cited_alike(projec
     assert project.kb("purge", "hr/index.md").code == 0
     project.refresh()
     assert sorted(row["title"] for row in project.export()) == ["Home", "Leave"]
+
+
+def test_a_copy_in_another_form_that_turns_up_after_a_purge_is_erased_by_the_refresh(project):
+    project.write_all("docs", manual.markdown(2) | {"door.md": f"# Door\n\n{SECRET.format(1)}"})
+    project.configure(embedder={"type": "hashing"})
+    project.refresh()
+    assert project.kb("purge", "door.md").code == 0
+    project.write("docs/copy.html", f"<h1>Entrance</h1><p>{SECRET.format(1)}</p>")
+    assert not project.refresh()["promoted"]
+    assert traces(project, b"zebrafish") == []

@@ -8,6 +8,7 @@ import yaml
 
 from kb_assets.ledger import Ledger
 from kb_assets.model.errors import StoreError
+from kb_assets.sources.files import Files
 from kb_assets.stages.embeddings import EmbeddingsStage
 from kb_assets_tests import manual
 from kb_assets_tests.project import FILES
@@ -174,6 +175,7 @@ def test_files_that_were_copied_first_and_deleted_later_are_closed_and_not_held(
     project.refresh()
     project.write_all("hr", secrets(6))
     project.refresh()
+    project.kb("gc", "--keep", 1)
     project.remove(*(f"docs/{name}" for name in secrets(6)))
     project.refresh()
     assert "band four" not in public_text(project)
@@ -337,6 +339,27 @@ def test_a_run_that_began_before_a_narrowing_does_not_widen_it_again(open_folder
     monkeypatch.setattr(EmbeddingsStage, "commit", narrow_meanwhile)
     project.refresh()
     assert "band four" not in public_text(project)
+
+
+def test_what_an_older_run_sees_move_into_a_source_is_closed_if_that_is_narrowed_meanwhile(
+    project, monkeypatch
+):
+    project.write_all(
+        "docs", manual.markdown(2) | {"jobs.md": f"# Jobs\n\n{manual.TOPICS['teams'][1]}\n\n{SECRET}"}
+    )
+    project.write("hr/pay.md", "# Salaries\n\nThey are paid monthly.")
+    project.configure({"docs": FILES, "hr": {"type": "files", "path": "hr"}}, **HASHING)
+    project.refresh()
+    project.write_all(".", {"docs/jobs.md": f"# Jobs\n\n{manual.TOPICS['teams'][1]}", "hr/pay.md": PAY})
+    listing = Files.listing
+
+    def narrow_meanwhile(self, previous):
+        project.configure({"docs": FILES, "hr": HR}, **HASHING)
+        return listing(self, previous)
+
+    monkeypatch.setattr(Files, "listing", narrow_meanwhile)
+    project.refresh()
+    assert_closed_in_every_release(project)
 
 
 def test_dagster_s_history_stops_quoting_what_is_narrowed_and_never_quotes_a_restricted_file_s_error(project):

@@ -179,6 +179,13 @@ def test_moving_files_to_another_source_or_renaming_one_needs_no_person(project)
     assert len(project.items()) == 8
 
 
+def test_renaming_a_source_does_not_let_notices_past(project):
+    files(project, 4)
+    project.write_all("docs", {f"{number}.md": f"# Back soon\n\nYour id is {number}." for number in range(4)})
+    project.configure({"pages": FILES}, **HASHING)
+    assert_held(project, "support_index.sources_kept")
+
+
 def test_probes_from_the_live_release_hold_a_corpus_whose_text_is_all_replaced(project):
     files(project, 60)
     rng = random.Random(0)
