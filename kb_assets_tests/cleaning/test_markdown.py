@@ -237,3 +237,19 @@ def test_a_power_does_not_run_into_its_base():
 @pytest.mark.parametrize("tag", ["title", "iframe"])
 def test_a_sentence_that_opens_with_an_elements_name_is_kept(tag):
     assert body(f"<{tag}> is required.").endswith("> is required.")
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("40<sup>1,2</sup>", "40^1,2"),
+        ("40<sup>[1](#note)</sup>", "40^[1](#note)"),
+        ("40<sup>**1**</sup>", "40^**1**"),
+        ("101<sub>2</sub>", "101_2"),
+        ("<sup>2</sup>50", "2 50"),
+        ("3<sup>1</sup>/<sub>2</sub>", "3 1/2"),
+        ("H<sub>2</sub>O", "H2O"),
+    ],
+)
+def test_a_raised_or_lowered_digit_does_not_join_a_number(source, expected):
+    assert body(f"It is {source} now.") == f"It is {expected} now."

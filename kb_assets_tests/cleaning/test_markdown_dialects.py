@@ -17,6 +17,8 @@ def text(source, name="a.md"):
     "source",
     [
         "Write 50%% or 60%% here, and %% for a sign.",
+        "In R, 7 %% 3 is 1 and 9 %% 5 is 4.",
+        "Use %% for a percent sign, so write %% twice.",
         "Both %%time and %%bash work. Pull %%IMAGE%% first.",
         "Use a[[i]], [[1, 2]], [[ -f x ]], [[Prototype]] and [[:alpha:]].",
         "It needs node ^18",
@@ -96,7 +98,8 @@ def test_myst(source, expected):
         ("| a |\n|---|\n| [[Oven\\|the oven]] |", "a\nthe oven"),
         ("Hot.%% ask Legal %%\n\n%%\nOne.\n\n# Two\n%%\n\nCold.", "Hot.\nCold."),
         ("[[Oven]] is hot. %%One.\n\nTwo.%% Cold.", "Oven is hot.  Cold."),
-        ("Hot, %% ask Legal %% so wait.", "Hot,  so wait."),
+        ("[[Oven]], %% ask Legal %% so wait.", "Oven,  so wait."),
+        ("Hot. %% ask Legal %% Wait.", "Hot.  Wait."),
         ("Hot.\n\n{% comment %}\nOne.\n\nTwo.\n{% endcomment %}", "Hot."),
     ],
 )

@@ -2,6 +2,8 @@
 
 from selectolax.lexbor import LexborNode
 
+from kb_assets.cleaning.html.mathml import on_one_line
+
 TAGS = frozenset({"math", "mjx-container", "script"})
 CLASSES = frozenset({"katex", "mwe-math-element"})
 
@@ -11,7 +13,7 @@ def is_script(node: LexborNode) -> bool:
 
 
 def source(node: LexborNode) -> str:
-    """TeX between dollar signs where the page has it, and otherwise the formula's characters."""
+    """TeX between dollar signs where the page has it, and otherwise the formula written on one line."""
     formula = node.css_first("math") or node
     annotation = node.css_first('annotation[encoding="application/x-tex"]')
     if node.tag == "script":
@@ -19,7 +21,7 @@ def source(node: LexborNode) -> str:
     else:
         tex = annotation.text() if annotation else formula.attrs.get("alttext") or ""
     if not tex.strip():
-        return " ".join(formula.text().split()) or node.attrs.get("aria-label") or ""
+        return " ".join(on_one_line(formula).split()) or node.attrs.get("aria-label") or ""
     displayed = formula.attrs.get("display") == "block" or "mode=display" in (node.attrs.get("type") or "")
     fence = "$$" if displayed else "$"
     return fence + " ".join(tex.split()) + fence

@@ -60,6 +60,14 @@ def _is_plainly_a_comment(text: str, start: int, end: int) -> bool:
     before, after, inside = text[start - 1 : start], text[end : end + 1], text[start + 2 : end - 2]
     if before.isalnum() or after.isalnum() or not inside.strip("% \n"):
         return False
+    is_spaced = inside[0] == inside[-1] == " "
+    if (
+        is_spaced
+        and after == " "
+        and (word := text[end : end + 3].strip(" ")[:1]).isalnum()
+        and not word.isupper()
+    ):
+        return False  # The sentence goes on, as in "7 %% 3 is 1 and 9 %% 5 is 4".
     return "\n\n" not in inside or (_is_line_edge(before) and _is_line_edge(after))
 
 

@@ -70,8 +70,9 @@ def spans(tokens: Sequence[Token], base_url: str | None) -> Text:
                 link = _resolved(attribute(text, "href"), base_url)
             breaks_line = name == "br" or (name in block_names and name not in _MEDIA)
             text = "\n" if breaks_line else attribute(text, "alt")
-            if name == "sup" and not tag[1] and _is_power(found, tokens[index + 1 : index + 2]):
-                text = "^"
+            if name in ("sup", "sub") and found:
+                following = [each.content for each in tokens[index + 1 : index + 8] if each.content]
+                text = _sign(found[-1].text, f"{tag[1]}{name}", following)
             if text == "\n" and name != "br" and found and found[-1].text.endswith("\n"):
                 continue
         if text:
@@ -85,11 +86,16 @@ def spans(tokens: Sequence[Token], base_url: str | None) -> Text:
     )
 
 
-def _is_power(before: Sequence[Span], after: Sequence[Token]) -> bool:
-    """Run together, 2 to the power of 31 would read as 231."""
-    return (
-        bool(before and after) and before[-1].text[-1].isdigit() and after[0].content.lstrip("-−").isdigit()
+def _sign(before: str, tag: str, following: Sequence[str]) -> str:
+    """What stands for a `sup` or `sub` tag. Run together, 2 to the power of 31 would read as 231."""
+    is_after_a_number = before[-1].isdigit() or (
+        tag == "sup" and before[-1] in ".,%" and before[-2:-1].isdigit()
     )
+    if not is_after_a_number or not following or not following[0].lstrip("-−")[:1].isdigit():
+        return ""
+    if tag == "sup":
+        return " " if following[2:4] in (["/", "<sub>"], ["⁄", "<sub>"]) else "^"
+    return "_" if tag == "sub" else " "
 
 
 def attribute(tag: str, name: str) -> str:

@@ -3,7 +3,8 @@
 import ctypes
 import math
 import re
-from typing import NamedTuple
+from collections.abc import Container
+from typing import Any, NamedTuple
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
@@ -32,6 +33,11 @@ class Look(NamedTuple):
     content_id: int
 
 
+def address_of(drawn: Any) -> int | None:
+    """What tells one of a page's objects from the others."""
+    return ctypes.c_void_p.from_buffer(drawn).value
+
+
 class Characters:
     """A page's characters, by their index in `text`."""
 
@@ -47,7 +53,7 @@ class Characters:
 
     def look(self, index: int) -> Look:
         drawn = raw.FPDFText_GetTextObject(self._handle, index)
-        address = ctypes.c_void_p.from_buffer(drawn).value
+        address = address_of(drawn)
         if address not in self._looks:
             matrix, name, flags = raw.FS_MATRIX(), ctypes.create_string_buffer(128), ctypes.c_int()
             raw.FPDFText_GetMatrix(self._handle, index, matrix)
@@ -63,6 +69,15 @@ class Characters:
                 raw.FPDFPageObj_GetMarkedContentID(drawn) if address else -1,
             )
         return self._looks[address]
+
+    def text_object(self, index: int) -> int | None:
+        """The address of the instruction that draws it."""
+        return address_of(raw.FPDFText_GetTextObject(self._handle, index))
+
+    @property
+    def text_objects(self) -> Container[int | None]:
+        """The addresses of those whose look has been asked for."""
+        return self._looks.keys()
 
     def box(self, first: int, last: int, frame: Frame) -> Box:
         """The box around the first and the last character of a run."""

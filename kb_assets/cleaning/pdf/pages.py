@@ -118,6 +118,8 @@ def _body_words(text: PageText, account: Account) -> list[Word]:
     """The page's words without its line numbers. What is left out goes into the account."""
     if text.off_page:
         account.drop("outside the page", _text(text.off_page))
+    if text.hidden:
+        account.drop("hidden text", _text(text.hidden))
     if numbers := line_numbers(text.words):
         account.drop("line number", _text(numbers))
         return [word for word in text.words if word not in numbers]

@@ -21,6 +21,7 @@ from kb_assets.cleaning.pdf.annotations import Annotations
 from kb_assets.cleaning.pdf.characters import LINE_END_HYPHEN, Characters, Look
 from kb_assets.cleaning.pdf.frame import Frame
 from kb_assets.cleaning.pdf.graphics import read_drawing
+from kb_assets.cleaning.pdf.hiding import Hiding
 from kb_assets.cleaning.pdf.marks import Marks
 from kb_assets.cleaning.pdf.right_to_left import in_logical_order, respelled
 from kb_assets.cleaning.symbols import as_drawn, is_symbol_font
@@ -31,6 +32,7 @@ _NO_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff]")
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", LINE_END_HYPHEN: "-"})
 _LIGATURE = re.compile(r"ff[il]?|f[il]")
 _ORDINAL = re.compile(r"(?:st|nd|rd|th|er|re|ère|ème|TM|SM)\W*")
+_RAISED_NUMERATOR = re.compile(r"(.*\d)\^(\d+[/⁄])")
 _PLAIN_WORD = re.compile(r"([A-Za-z]+)[.,;:]?")
 _LEADERS = ("....", ". . .")
 _ITEM_NUMBER = re.compile(r"^\d{1,3}[.)](?=\s)", re.MULTILINE)
@@ -45,6 +47,8 @@ class PageText:
     slanted: list[Word]
     """Those at any other angle, such as a watermark."""
     off_page: list[Word]
+    hidden: list[Word]
+    """Those that are clipped away or painted over."""
     unmapped: int
     """How many characters were left out because their font does not say which they are."""
     plain: str
@@ -71,6 +75,7 @@ def read_text(page: pdfium.PdfPage, annotations: Annotations) -> PageText:
     square = [angle for angle in angles if angle % 90 == 0]
     main = max(square, key=angles.__getitem__, default=page.get_rotation())
     frame = Frame.of(page.get_bbox(), main)
+    fragments, hidden = _by_hiding(characters, fragments, frame, Hiding(page, frame, characters.text_objects))
     drawing = read_drawing(page, frame)
     marks = Marks(drawing, annotations, frame)
     words = _words(characters, [each for each in fragments if each.look.angle == main], frame, marks)
@@ -88,12 +93,27 @@ def read_text(page: pdfium.PdfPage, annotations: Annotations) -> PageText:
         words=marks.with_symbols([word for word in shown if word.angle % 90 == 0]),
         slanted=[word for word in shown if word.angle % 90],
         off_page=off_page,
+        hidden=hidden,
         unmapped=unmapped,
         plain=_plain(characters.text, words),
         drawing=drawing,
         frame=frame,
         turned=main != page.get_rotation(),
     )
+
+
+def _by_hiding(
+    characters: Characters, fragments: list[_Fragment], frame: Frame, hiding: Hiding
+) -> tuple[list[_Fragment], list[Word]]:
+    """The fragments that show, and the words that do not."""
+    if not hiding.is_possible:
+        return fragments, []
+    shown: list[_Fragment] = []
+    hidden: list[_Fragment] = []
+    for each in fragments:
+        box = characters.box(each.start, each.end - 1, frame)
+        (hidden if hiding.hides(characters.text_object(each.start), box) else shown).append(each)
+    return shown, _words(characters, hidden, frame, None)
 
 
 def _by_visibility(words: Sequence[Word], page: Box) -> tuple[list[Word], list[Word]]:
@@ -279,25 +299,40 @@ def _touches(before: Word, word: Word, characters: Characters, between: range) -
 
 
 def _joined(word: Word, last: Word, fragment: Word) -> Word:
-    """Adds a fragment to a word that ends in `last`.
-
-    A power or a note's mark gets a caret. Run together, 2 to the power of 31 would read as 231.
-    """
-    rise = (last.box.bottom - 0.2 * last.style.size) - (fragment.box.bottom - 0.2 * fragment.style.size)
-    is_raised = rise > 0.2 * last.style.size and fragment.style.size < 0.9 * last.style.size
-    is_mark = (
-        is_raised and (fragment.text[0].isalnum() or fragment.text[0] in "-−") and last.style == word.style
-    )
-    caret = "^" if is_mark and not _ORDINAL.fullmatch(fragment.text) else ""
+    """Adds a fragment to a word that ends in `last`."""
     is_main = (fragment.style.size, len(fragment.text)) > (word.style.size, len(word.text))
     main = fragment if is_main else word
     box = main.box._replace(
         left=min(word.box.left, fragment.box.left), right=max(word.box.right, fragment.box.right)
     )
-    text = word.text + caret + fragment.text
+    text = _before_fragment(word, last, fragment) + fragment.text
     if len(fragment.text) == 1 and unicodedata.combining(fragment.text):
         text = unicodedata.normalize("NFC", text)
     return main._replace(text=text, box=box)
+
+
+def _before_fragment(word: Word, last: Word, fragment: Word) -> str:
+    """The word's text, with the sign that keeps a raised or lowered fragment apart from it.
+
+    A power or a note's mark gets a caret. Run together, 2 to the power of 31 would read as 231.
+    """
+    size, new_size = last.style.size, fragment.style.size
+    rise = (last.box.bottom - 0.2 * size) - (fragment.box.bottom - 0.2 * new_size)
+    is_smaller = new_size < 0.9 * size
+    is_mark = fragment.text[0].isalnum() or fragment.text[0] in "-−"
+    if rise > 0.2 * size and is_smaller and is_mark and last.style == word.style:
+        return word.text if _ORDINAL.fullmatch(fragment.text) else f"{word.text}^"
+    if not fragment.text[0].isdigit():
+        return word.text
+    if is_smaller and (fraction := _RAISED_NUMERATOR.fullmatch(word.text)):
+        return f"{fraction[1]} {fraction[2]}"
+    if not last.text[-1].isdigit():
+        return word.text
+    if size < 0.9 * new_size and abs(rise) > 0.1 * new_size:
+        return f"{word.text} "
+    if rise > 0.25 * size:
+        return f"{word.text}^"
+    return f"{word.text}_" if is_smaller and rise < -0.1 * size else word.text
 
 
 def _with_true_sizes(words: list[Word]) -> list[Word]:

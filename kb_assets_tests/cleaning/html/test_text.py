@@ -157,3 +157,24 @@ def test_no_word_is_lost_from_any_tangle_of_tags(parts):
     markup = "".join(f"{edge}{tag}>" + f" w{n}w " * has_word for n, (edge, tag, has_word) in enumerate(parts))
     text = to_text(fragment_blocks(markup, None))
     assert [n for n, (*_, has_word) in enumerate(parts) if has_word and f"w{n}w" not in text] == []
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ("<mfrac><mn>3</mn><mn>4</mn></mfrac>", "3/4"),
+        ("<mn>2</mn><mfrac><mn>3</mn><mn>4</mn></mfrac>", "2 3/4"),
+        ("<mfrac><mrow><mi>a</mi><mo>+</mo><mn>1</mn></mrow><mn>2.5</mn></mfrac>", "(a+1)/2.5"),
+        ("<msup><mn>10</mn><mn>6</mn></msup><mn>5</mn>", "10^6 5"),
+        ("<msubsup><mi>x</mi> <mn>1</mn> <mn>2</mn></msubsup>", "x_1^2"),
+        ("<msqrt><mn>2</mn></msqrt><mo>+</mo><mroot><mn>8</mn><mn>3</mn></mroot>", "√(2)+8^(1/3)"),
+        (
+            "<mtable><mtr><mtd><mn>1</mn></mtd><mtd><mn>2</mn></mtd></mtr><mtr><mtd><mn>3</mn></mtd></mtr></mtable>",
+            "[1, 2; 3]",
+        ),
+        ("<semantics><mn>7</mn><annotation encoding='StarMath 5.0'>7</annotation></semantics>", "7"),
+        ("<mn>1</mn><mphantom><mn>0</mn></mphantom>", "1"),
+    ],
+)
+def test_the_numbers_of_a_formula_without_tex_do_not_run_together(formula, expected):
+    assert to_text(fragment_blocks(f"<math>{formula}</math>", None)) == expected

@@ -3,6 +3,7 @@
 import io
 
 import pypdfium2
+import pytest
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
 
@@ -116,3 +117,63 @@ def test_without_ocr_words_in_a_font_with_no_unicode_map_are_named_as_unread():
     )
     _, account = accounted(without_unicode_map(data), ocr="none")
     assert account.unread == [Unread("text that needs OCR", "page 1")]
+
+
+def paint_over(canvas, left, width, grey=1, alpha=1, blend="Normal"):
+    canvas.saveState()
+    canvas.setFillColorRGB(grey, grey, grey, alpha)
+    canvas.setBlendMode(blend)
+    canvas.rect(left, 676, width, 15, stroke=0, fill=1)
+    canvas.restoreState()
+
+
+def test_text_that_was_painted_over_gives_way_to_its_correction():
+    def draw(canvas):
+        write(canvas, ["The fare is 3.80 today."])
+        paint_over(canvas, 70, 200)
+        write(canvas, ["A ticket costs 4.20 now."])
+
+    assert body(pdf(draw)) == "A ticket costs 4.20 now."
+    assert dropped(pdf(draw), "notice.pdf") == [("hidden text", "The fare is 3.80 today.")]
+
+
+def test_a_word_under_a_black_bar_is_dropped():
+    data = pdf(lambda c: (write(c, ["The gate code is 7731"]), paint_over(c, 154, 40, grey=0)))
+    assert body(data) == "The gate code is"
+
+
+@pytest.mark.parametrize("paint", [{"alpha": 0.4}, {"blend": "Multiply"}])
+def test_highlighted_text_stays(paint):
+    data = pdf(lambda c: (write(c, ["The fare is 3.80."]), paint_over(c, 70, 200, grey=0.8, **paint)))
+    assert body(data) == "The fare is 3.80."
+
+
+def test_text_that_is_drawn_again_on_top_of_the_paint_stays():
+    def draw(canvas):
+        write(canvas, ["The fare is 3.80."])
+        paint_over(canvas, 70, 200)
+        write(canvas, ["The fare is 3.80."])
+
+    assert body(pdf(draw)) == "The fare is 3.80."
+
+
+@pytest.mark.parametrize("is_placed", [False, True], ids=["on the page", "in a placed page"])
+def test_text_outside_a_clipping_path_is_dropped_by_name(is_placed):
+    def draw(canvas):
+        if is_placed:
+            canvas.beginForm("placed")
+            write(canvas, ["The fare is 4.20."], y=780)
+            write(canvas, ["It was 3.80."], y=700)
+            canvas.endForm()
+        window = canvas.beginPath()
+        window.rect(60, 660, 300, 50)
+        canvas.clipPath(window, stroke=0)
+        if is_placed:
+            canvas.translate(0, -100)
+            canvas.doForm("placed")
+        else:
+            write(canvas, ["The fare is 4.20."])
+            write(canvas, ["It was 3.80."], y=600)
+
+    assert body(pdf(draw)) == "The fare is 4.20."
+    assert dropped(pdf(draw), "notice.pdf") == [("hidden text", "It was 3.80.")]

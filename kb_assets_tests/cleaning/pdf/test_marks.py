@@ -172,3 +172,26 @@ def test_what_a_browser_prints_is_read_as_it_was_written(printed):
     }
     read = {html: body(printed(f"<body style='font-family: DejaVu Sans'>{html}")) for html in cases}
     assert read == cases
+
+
+@pytest.mark.parametrize(
+    ("parts", "expected"),
+    [
+        ([("2", 7, 4), ("50", 11, 0)], "2 50"),
+        ([("101", 11, 0), ("2", 7, -2)], "101_2"),
+        ([("5", 11, 0), ("3", 11, 4)], "5^3"),
+        ([("3", 11, 0), ("1", 7, 4), ("/", 11, 0), ("2", 7, -2)], "3 1/2"),
+        ([("H", 11, 0), ("2", 7, -2), ("O", 11, 0)], "H2O"),
+    ],
+    ids=["a mark before", "a base", "a power in full size", "a fraction", "a formula"],
+)
+def test_a_raised_or_lowered_digit_does_not_join_a_number(parts, expected):
+    def draw(canvas):
+        text = canvas.beginText(72, 600)
+        for part, size, rise in [("It comes to ", 11, 0), *parts, (" in all.", 11, 0)]:
+            text.setFont("Helvetica", size)
+            text.setRise(rise)
+            text.textOut(part)
+        canvas.drawText(text)
+
+    assert body(pdf(draw)) == f"It comes to {expected} in all."
