@@ -21,6 +21,7 @@ from kb_assets.model.render import to_text
 
 UNEXPLAINED = "unexplained"
 LOST_PROSE = "lost most of its text in cleaning"
+UNREAD_CONTENT = "has content that could not be read"
 
 LazyText = str | Callable[[], str]
 """Text, or a function that is called only if the text is needed. It is called after the converter returns."""
@@ -114,7 +115,7 @@ class Account:
         counts = Counter(part.kind for part in dict.fromkeys(self.unread))
         if counts:
             kinds = [kind if count == 1 else f"{kind} ({count})" for kind, count in sorted(counts.items())]
-            found.append(f"has content that could not be read: {', '.join(kinds)}")
+            found.append(f"{UNREAD_CONTENT}: {', '.join(kinds)}")
         return tuple(found)
 
     def fatal_losses(self, blocks: Sequence[Block]) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from kb_assets.cleaning.account import UNREAD_CONTENT
 from kb_assets.cleaning.base import Template
 from kb_assets.gates.corpus import enough_documents, has_documents
 from kb_assets.ledger.chains import ChainStore
@@ -109,7 +110,8 @@ class CorpusStage(ShardedStage[Shard]):
         changes = Changes.between(
             _compared(draft.accepted), _compared(entries), skipped=skipped, failed=draft.failed
         )
-        snapshot = self._snapshot(store, len(records) - len(skipped), entries.values(), decided)
+        expected = len(records) - len(skipped) - len(_new_stubs(draft))
+        snapshot = self._snapshot(store, expected, entries.values(), decided)
         receipt = Receipt(
             "corpus",
             self.source.name,
@@ -192,6 +194,18 @@ class CorpusStage(ShardedStage[Shard]):
         keys = self._keys(found, template)
         stored = {} if self.context.replay else self._results(keys.values())
         return {key: found[id] for id, key in keys.items() if key not in stored}
+
+
+def _new_stubs(draft: Draft) -> list[str]:
+    """The items that hold nothing but content that cannot be read, and that the accepted corpus did without.
+
+    They are named as failed, but are not expected: no reader loses them, and a converter that learns to notice
+    such content must not block the source.
+    """
+    if not draft.accepted:
+        return []
+    new = draft.failed.keys() - draft.accepted.keys()
+    return [id for id in new if draft.failed[id].startswith(UNREAD_CONTENT)]
 
 
 def _input(task: Task) -> str:

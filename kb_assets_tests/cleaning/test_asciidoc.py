@@ -151,3 +151,9 @@ def test_a_cell_that_spans_rows_is_repeated():
 def test_runaway_input_is_refused(source):
     with pytest.raises(ItemError, match="the limit"):
         cleaned(source, "a.adoc")
+
+
+def test_a_footnote_may_touch_the_word_before_it():
+    source = "= Fees\n\nIt costs 10footnote:[Before tax.] a day."
+    assert body(source, "a.adoc") == "It costs 10[1] a day.\n\n[1] Before tax."
+    assert dropped(source, "a.adoc") == []

@@ -72,6 +72,14 @@ def test_too_few_usable_documents(live):
         live.write_all("docs", {f"scan{number}.md": BINARY for number in range(6)})
 
 
+def test_pages_that_only_point_to_what_cannot_be_read_are_named_and_block_nothing(live):
+    """An older version skipped these as empty, so they all turn up at once after an upgrade."""
+    live.write_all("docs", {f"stub{number}.rst": ".. include:: ../NEWS.rst\n" for number in range(6)})
+    result = live.refresh()
+    assert result["failedGates"] == []
+    assert "stub0.rst" in result.stdout + result.stderr
+
+
 def test_fewer_documents_than_declared_however_few_are_missing(live):
     with blocked_by(live, "docs_corpus.documents_usable", "support_index.documents_present"):
         live.configure({"docs": FILES | {"expected_documents": 16}})

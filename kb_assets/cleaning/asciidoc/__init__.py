@@ -16,7 +16,8 @@ MAX_BYTES = 10_000_000
 
 _MARKUP = re.compile(
     r"^(?::!?[\w-]++!?:.*|\[.*\]$|```.*|\d+\. )|\{[\w-]++\}|<<[^,<>\n]*+(?:>>)?|<[^<>\n]*+>|&#?\w++;"
-    r"|\b(?:https?|link|xref|mailto|image|icon|video|audio|anchor|footnote|kbd|btn|pass|stem|latexmath|toc)"
+    r"|(?:\b|(?=footnote:))"
+    r"(?:https?|link|xref|mailto|image|icon|video|audio|anchor|footnote|kbd|btn|pass|stem|latexmath|toc)"
     r":[^\s\[]{0,2000}+\[|\bmenu:|\[[.#\[][^\]\n]{0,200}+\]|[,\[] ?\w++=[^\]\n]{0,500}+\]"
     r"|(?<!\S)[\d.+*<^>]{0,9}[a-z]?\|",
     re.MULTILINE,

@@ -17,7 +17,8 @@ _PASSTHROUGH = re.compile(
     re.DOTALL,
 )
 _MACRO = re.compile(
-    r"\b(link:|xref:|mailto:|image:|icon:|anchor:|footnote:|kbd:|btn:|menu:|indexterm2?:|(?=https?://))"
+    r"(?:\b|(?=footnote:))"  # A footnote may touch the word before it.
+    r"(link:|xref:|mailto:|image:|icon:|anchor:|footnote:|kbd:|btn:|menu:|indexterm2?:|(?=https?://))"
     rf"([^\s\[]{{0,2000}}+){_BRACKETS}"
 )
 _REFERENCE = re.compile(r"<<([\w#/.:][^,<>]{0,500}+)(?:,([^<>]{0,500}+))?>>")
