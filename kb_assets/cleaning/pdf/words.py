@@ -1,4 +1,4 @@
-"""A page's words, in the order in which they are drawn, each with its place and style.
+"""A page's words, in the order in which their lines are drawn, each with its place and style.
 
 PDFium guesses where words end, and some programs mislead it. So its words are cut into fragments wherever
 the font or the baseline changes, and fragments are joined again wherever they touch.
@@ -22,6 +22,7 @@ from kb_assets.cleaning.pdf.characters import LINE_END_HYPHEN, Characters, Look
 from kb_assets.cleaning.pdf.frame import Frame
 from kb_assets.cleaning.pdf.graphics import read_drawing
 from kb_assets.cleaning.pdf.hiding import Hiding
+from kb_assets.cleaning.pdf.latecomers import TOUCHING, is_next_to, line_order
 from kb_assets.cleaning.pdf.marks import Marks
 from kb_assets.cleaning.pdf.right_to_left import in_logical_order, respelled
 from kb_assets.cleaning.symbols import as_drawn, is_symbol_font
@@ -191,8 +192,12 @@ def _words(
 ) -> list[Word]:
     """Places fragments that run in one direction, and joins those that touch."""
     words: list[Word] = []
-    before, before_end = None, 0
-    for (start, end, _), word in _placed(characters, fragments, frame, marks):
+    before, before_end, before_index = None, 0, -1
+    placed = list(_placed(characters, fragments, frame, marks))
+    has_right_to_left = RIGHT_TO_LEFT.search(characters.text)
+    for index in range(len(placed)) if has_right_to_left else line_order([word for _, word in placed]):
+        (start, end, _), word = placed[index]
+        is_moved, before_index = index != before_index + 1, index
         # A symbol font's bullets may have no characters.
         opens_line = start == 0 or characters.text[start - 1] == "\n"
         if not word.text.isprintable():
@@ -201,12 +206,13 @@ def _words(
             )
             if not word.text:
                 continue
-        if before and _touches(before, word, characters, range(before_end, start)):
+        between = None if is_moved else range(before_end, start)
+        if before and _touches(before, word, characters, between):
             words[-1] = _joined(words[-1], before, word)
         else:
             words.append(word)
         before, before_end = word, end
-    if RIGHT_TO_LEFT.search(characters.text):
+    if has_right_to_left:
         indexes = [found.start() for found in re.finditer(" ", characters.text)]
         words = in_logical_order(words, [characters.box(index, index, frame) for index in indexes])
     return _with_true_sizes(words)
@@ -273,8 +279,10 @@ def _parts(
     yield _Fragment(start, end, look)
 
 
-def _touches(before: Word, word: Word, characters: Characters, between: range) -> bool:
-    """Whether two fragments, with these characters between them, are parts of one word."""
+def _touches(before: Word, word: Word, characters: Characters, between: range | None) -> bool:
+    """Whether two fragments are parts of one word. `between` is None unless they were drawn in turn."""
+    if between is None:
+        return is_next_to(before, word, TOUCHING) and before.struck == word.struck
     gap = (word.box.left - before.box.right) / max(before.style.size, word.style.size)
     # A browser gives a ligature the width of its ink, which is less than its place.
     touching = (

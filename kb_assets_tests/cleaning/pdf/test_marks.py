@@ -195,3 +195,15 @@ def test_a_raised_or_lowered_digit_does_not_join_a_number(parts, expected):
         canvas.drawText(text)
 
     assert body(pdf(draw)) == f"It comes to {expected} in all."
+
+
+def test_words_that_a_browser_draws_last_are_read_in_their_line(printed):
+    """Most sites' style sheets position `sup` and `sub`, and what is positioned is drawn after the rest."""
+    style = "sup, sub, a {position: relative; vertical-align: baseline} sup {top: -.5em} sub {top: .25em}"
+    data = printed(
+        f"<style>{style}</style><p>It holds 10<sup>6</sup> litres of H<sub>2</sub>O, as <a>the old plan</a> says."
+        "<p>A berth costs 40<sup>2</sup><p>The office is shut on Sundays."
+    )
+    assert " ".join(body(data).split()) == (
+        "It holds 10^6 litres of H2O, as the old plan says. A berth costs 40^2 The office is shut on Sundays."
+    )
