@@ -251,11 +251,18 @@ class Oracle:
 
     def _follow_content(self):
         """A sentence that has left one place has at most the readers of the places where it is now."""
-        present = {}
+        present, declared = {}, {}
         for copy in self._copies.values():
             if not copy.has_left:
                 present[copy.mark] = present.get(copy.mark, _NOBODY) | copy.readers
+                if copy.source in self.settings.sources:
+                    declared[copy.mark] = declared.get(copy.mark, _NOBODY) | copy.readers
         for key, copy in self._copies.items():
+            # A source that has left kb.yaml lists nothing, so this may be a move before that is certain.
+            if copy.source not in self.settings.sources and copy.readers - declared.get(
+                copy.mark, copy.readers
+            ):
+                self._excuse(copy.source, [copy.mark], "only narrower sources are known to have it")
             if copy.has_left and copy.readers - present.get(copy.mark, copy.readers):
                 # The old address need not serve it to anyone.
                 self._excuse(copy.source, [copy.mark], "moved to narrower readers")
