@@ -2,7 +2,6 @@
 
 import io
 from contextlib import closing
-from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -10,7 +9,6 @@ from azure.core.pipeline.policies import RetryPolicy
 from PIL import Image
 
 from kb_assets.cleaning.base import Template
-from kb_assets.cleaning.ocr import layout
 from kb_assets.cleaning.ocr.intelligence.service import Service
 from kb_assets.model.blocks import Marker
 from kb_assets.model.errors import ConfigError, CredentialsError, KbError
@@ -133,7 +131,7 @@ def test_no_page_is_billed_twice(reading, service, project, monkeypatch):
     (project.root / "docs/a.pdf").rename(project.root / "docs/b.pdf")
     harness.sync(full=True)
     assert reading(layout_for="pdf").sync().corpus.figures["cleaned"] == 2
-    monkeypatch.setattr(layout, "CONVERTER", replace(layout.CONVERTER, version=-1))
+    monkeypatch.setattr("kb_assets.stages.recipes.shared_code", lambda: "other code")
     assert harness.sync().corpus.figures["cleaned"] == 2
     assert service.billed == 2
 
