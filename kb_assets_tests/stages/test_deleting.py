@@ -1,9 +1,8 @@
 """Purges and garbage collection."""
 
 import json
-import os
 import sqlite3
-import time
+import subprocess
 import zlib
 from contextlib import closing
 
@@ -180,14 +179,14 @@ def test_a_purged_chapter_stays_out_of_its_print_view_which_is_named(project):
     assert ("zebrafish" in project.text(), "preface" in project.text()) == (False, True)
 
 
-def test_a_purge_leaves_nothing_in_files_that_are_dated_in_the_future(project):
+def test_a_purge_leaves_nothing_behind_after_the_clock_has_gone_back(project, program):
     project.write_all("docs", manual.markdown(2) | {"door.md": f"# Door\n\n{SECRET.format(1)}"})
     project.configure(embedder={"type": "hashing"})
-    project.refresh()
-    later = time.time() + 3600
-    for path in (project.root / ".kb/index").rglob("*"):
-        os.utime(path, (later, later))
-    assert project.kb("purge", "door.md").code == 0
+    # LanceDB reads the system's clock, which only a preloaded library can shift.
+    preload = subprocess.check_output([program("faketime"), "-m", "now", "printenv", "LD_PRELOAD"], text=True)
+    ahead = {"LD_PRELOAD": preload.strip(), "FAKETIME": "+1h", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
+    assert project.run("refresh", env=ahead).code == 0
+    assert project.run("purge", "door.md").code == 0
     assert traces(project, b"zebrafish") == []
     assert project.found("rotate key")[0] == "keys.md"
 

@@ -8,6 +8,7 @@ import pytest
 from azure.core.pipeline.policies import RetryPolicy
 from PIL import Image
 
+from kb_assets import cleaning
 from kb_assets.cleaning.base import Template
 from kb_assets.cleaning.ocr.intelligence.service import Service
 from kb_assets.model.blocks import Marker
@@ -131,7 +132,10 @@ def test_no_page_is_billed_twice(reading, service, project, monkeypatch):
     (project.root / "docs/a.pdf").rename(project.root / "docs/b.pdf")
     harness.sync(full=True)
     assert reading(layout_for="pdf").sync().corpus.figures["cleaned"] == 2
-    monkeypatch.setattr("kb_assets.stages.recipes.shared_code", lambda: "other code")
+    code = cleaning._code
+    monkeypatch.setattr(
+        cleaning, "_code", lambda kind, settings: ["new"] if kind == PDF else code(kind, settings)
+    )
     assert harness.sync().corpus.figures["cleaned"] == 2
     assert service.billed == 2
 
