@@ -9,14 +9,13 @@ from kb_assets.gates.corpus import enough_documents
 from kb_assets.indexes.base import Query, Slot
 from kb_assets.model.builds import Holding, Member, Release
 from kb_assets.model.chunks import ChunkSet
-from kb_assets.model.readers import EVERYONE, PUBLIC
+from kb_assets.model.readers import EVERYONE, NOBODY, PUBLIC
 from kb_assets.model.vectors import unpack
 from kb_assets.model.verdicts import Gate, Verdict
 from kb_assets.retrieval.catalogue import Catalogue
 from kb_assets.stages.asking import examine
 from kb_assets.stages.context import Context
 from kb_assets.stages.members import Selection
-from kb_assets.stages.slots import servable
 from kb_assets.support.passages import is_most_of, passages_of
 
 _PROBES = 10
@@ -47,7 +46,14 @@ def _sources_lost(
     build = context.ledger.releases.build(slot.label.build)
     if live is None or build is None or not left:
         return []
-    served = servable(context, live.build).values()
+    overlay = context.ledger.access.overlay()
+    served = [
+        member
+        for id, member in context.ledger.releases.members(live.build).items()
+        # What is only unconfirmed returns with its source, so it would be lost with it too.
+        if overlay.is_unconfirmed(member.source)
+        or member.readers & overlay.bound(member.source, id) != NOBODY
+    ]
     before, after = ({member.chunk_set for member in each} for each in (served, members.values()))
     missing = [member for member in served if member.source in left and member.chunk_set not in after]
     if not missing:

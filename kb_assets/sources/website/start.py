@@ -12,7 +12,7 @@ from kb_assets.sources.website.robots import OWN_SITE, Robots
 from kb_assets.sources.website.scope import Scope, folder_of, is_within
 from kb_assets.sources.website.settings import WebsiteSettings
 from kb_assets.sources.website.sitemaps import is_sitemap
-from kb_assets.sources.website.urls import bare, path_on, resolve, split
+from kb_assets.sources.website.urls import bare, path_on, split
 from kb_assets.support.http import MAX_REDIRECTS
 
 _SAMPLE = 5
@@ -99,8 +99,8 @@ def _with_scheme_of(url: str, target: str) -> str:
 
 
 def _folder(settings: WebsiteSettings, visitor: Visitor, final: str) -> str:
-    if settings.scope:
-        return bare(split(resolve(settings.url, settings.scope) or final)[1]).rstrip("/") + "/"
+    if settings.declared_folder:
+        return settings.declared_folder
     asked, found = folder_of(settings.url), folder_of(final)
     # Narrowing to the target would lose the rest of a site whose root leads to its first chapter.
     if is_within(asked, split(final)[1]):
