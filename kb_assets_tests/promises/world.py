@@ -226,7 +226,7 @@ class World:
         bases["support"]["publishers"] = {"hugo": {"type": "hugo", "path": "published"}}
         bases["people"]["questions"] = "questions.jsonl"
         keys = {caller: {"key": key, "groups": [caller]} for caller, key in API_KEYS.items()}
-        return {"knowledge_bases": bases, "server": {"api_keys": keys}}
+        return {"knowledge_bases": bases, "server": {"api_keys": keys, "mcp_calls_per_minute": 100_000}}
 
     def _section(self, source):
         section = {"groups": list(source.groups), "chunking": {"size": self.chunk_size}}
