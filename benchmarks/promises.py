@@ -14,6 +14,7 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -23,6 +24,7 @@ from kb_assets.scope import evidence
 from kb_assets.stages.removals import Removals
 from kb_assets_tests.project import PLUGINS
 from kb_assets_tests.promises.history import STEPS, Player, Violation, player
+from kb_assets_tests.promises.test_histories import HISTORIES, play
 
 
 def _versions_by_looks(older, family, pages, *, expected):
@@ -69,20 +71,22 @@ def play_all(histories: Player, seeds: range, steps: int, show: bool) -> bool:
 
 
 def find_a_violation(histories: Player, rule: str, seeds: range, steps: int) -> bool:
-    """Returns whether a history fails without this rule, and passes with it."""
-    for seed in seeds:
+    """Returns whether a history fails without this rule, and passes with it. The tests' own histories come first."""
+    trials = {name: partial(play, histories, name) for name in HISTORIES}
+    trials |= {f"seed {seed}": partial(histories.play, seed, steps) for seed in seeds}
+    for name, trial in trials.items():
         try:
             with pytest.MonkeyPatch.context() as patch:
                 for function, stand_in in WITHOUT[rule].items():
                     patch.setattr(function, stand_in)
-                histories.play(seed, steps)
+                trial()
         except Violation as violation:
             try:
-                histories.play(seed, steps)
+                trial()
             except Violation:
-                print(f"Seed {seed} fails with every rule in place too, so it shows nothing.", flush=True)
+                print(f"`{name}` fails with every rule in place too, so it shows nothing.", flush=True)
             else:
-                print(f"Without the rule `{rule}`, {violation}", end="\n\n", flush=True)
+                print(f"Without the rule `{rule}`, in `{name}`, {violation}", end="\n\n", flush=True)
                 return True
     print(f"Without the rule `{rule}`, no history failed.")
     return False

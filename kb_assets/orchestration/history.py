@@ -71,14 +71,28 @@ def delete_quoting_runs(instance: dg.DagsterInstance, edition: Edition) -> int:
         runs = instance.get_runs(dg.RunsFilter(run_ids=list(doomed))) if doomed else []
         finished = {run.run_id for run in runs if run.is_finished}
         if finished:
-            for key in keys:  # An asset keeps a copy of its last event.
-                if (last := instance.get_latest_materialization_event(key)) and last.run_id in finished:
-                    instance.wipe_assets([key])
+            instance.wipe_assets(list(_assets_with_copies(instance, keys, finished)))
             _delete_runs(instance, edition, finished)
             _compact(edition.state / "dagster", finished)
         ledger.quotes.forget(doomed - {run.run_id for run in runs if not run.is_finished})
         ledger.quotes.unrecorded_are_gone()
     return len(finished)
+
+
+def _assets_with_copies(
+    instance: dg.DagsterInstance, keys: set[dg.AssetKey], runs: Collection[str]
+) -> set[dg.AssetKey]:
+    """The assets that would keep text of these runs: each has a copy of its last event, and of every check's result."""
+    found = {
+        key
+        for key in keys
+        if (last := instance.get_latest_materialization_event(key)) and last.run_id in runs
+    }
+    for run in runs:
+        for event in instance.all_logs(run, of_type=dg.DagsterEventType.ASSET_CHECK_EVALUATION):
+            if (check := event.asset_check_evaluation) and check.metadata:
+                found.add(check.asset_key)
+    return found & keys
 
 
 def _unrecorded_runs(

@@ -35,14 +35,8 @@ HISTORIES = {
 }
 
 
-@pytest.fixture(scope="module")
-def histories(tmp_path_factory, program):
-    with player(tmp_path_factory.mktemp("promises"), program("hugo")) as opened:
-        yield opened
-
-
-@pytest.mark.parametrize("name", HISTORIES)
-def test_nobody_reads_too_much_and_nothing_goes_without_a_reason(histories, name):
+def play(histories, name):
+    """Raises `Violation` if this history breaks a promise."""
     with histories.new_history(seed=1) as history:
         for changes, command, *arguments in HISTORIES[name]:
             for change in changes:
@@ -53,6 +47,17 @@ def test_nobody_reads_too_much_and_nothing_goes_without_a_reason(histories, name
             history.run(command, *arguments)
         if name == "ordinary change":
             history.end()
+
+
+@pytest.fixture(scope="module")
+def histories(tmp_path_factory, program):
+    with player(tmp_path_factory.mktemp("promises"), program("hugo")) as opened:
+        yield opened
+
+
+@pytest.mark.parametrize("name", HISTORIES)
+def test_nobody_reads_too_much_and_nothing_goes_without_a_reason(histories, name):
+    play(histories, name)
 
 
 def test_the_histories_make_every_move_and_run_every_command():

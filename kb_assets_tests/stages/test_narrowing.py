@@ -389,6 +389,15 @@ def test_dagster_s_history_stops_quoting_a_source_that_is_renamed_and_narrowed(p
     assert b"band four" not in history(project)
 
 
+def test_a_failed_check_stops_quoting_what_is_narrowed(project):
+    project.write("docs/pay.md", PAY)
+    project.configure({"docs": FILES | {"expected_documents": 5}}, **HASHING)
+    assert (project.run("refresh").code, b"band four" in history(project)) == (3, True)
+    project.configure({"docs": FILES | {"groups": ["hr"]}}, **HASHING)
+    assert project.run("gc").code == 0
+    assert b"band four" not in history(project)
+
+
 def history_of_events(project):
     return b"".join(path.read_bytes() for path in (project.root / ".kb/dagster").rglob("*.db*"))
 
