@@ -14,6 +14,7 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -70,24 +71,29 @@ def play_all(histories: Player, seeds: range, steps: int, show: bool) -> bool:
     return not broken
 
 
+def violation_in(trial: Callable[[], object]) -> str | None:
+    """Only its words, since its traceback would keep this history's databases open during the next."""
+    try:
+        trial()
+    except Violation as violation:
+        return str(violation)
+    return None
+
+
 def find_a_violation(histories: Player, rule: str, seeds: range, steps: int) -> bool:
     """Returns whether a history fails without this rule, and passes with it. The tests' own histories come first."""
     trials = {name: partial(play, histories, name) for name in HISTORIES}
     trials |= {f"seed {seed}": partial(histories.play, seed, steps) for seed in seeds}
     for name, trial in trials.items():
-        try:
-            with pytest.MonkeyPatch.context() as patch:
-                for function, stand_in in WITHOUT[rule].items():
-                    patch.setattr(function, stand_in)
-                trial()
-        except Violation as violation:
-            try:
-                trial()
-            except Violation:
-                print(f"`{name}` fails with every rule in place too, so it shows nothing.", flush=True)
-            else:
-                print(f"Without the rule `{rule}`, in `{name}`, {violation}", end="\n\n", flush=True)
-                return True
+        with pytest.MonkeyPatch.context() as patch:
+            for function, stand_in in WITHOUT[rule].items():
+                patch.setattr(function, stand_in)
+            violation = violation_in(trial)
+        if violation and (anyway := violation_in(trial)):
+            print(f"`{name}` fails with every rule in place too, so it shows nothing: {anyway}", flush=True)
+        elif violation:
+            print(f"Without the rule `{rule}`, in `{name}`, {violation}", end="\n\n", flush=True)
+            return True
     print(f"Without the rule `{rule}`, no history failed.")
     return False
 

@@ -191,9 +191,19 @@ def _singled_out(wide: _Source, narrow: _Source) -> list[Record]:
         return []
     listed = [record for record in wide.records if not wide.has_given_up(record)]
     claims = [(record, narrow.readers_of(record, wide.place_of(record))) for record in listed]
-    if not any(readers is None and _is_left_out(wide, narrow, record) for record, readers in claims):
+    lists_more = any(readers is None and _is_left_out(wide, narrow, record) for record, readers in claims)
+    is_shared = any(readers is not None for _, readers in claims)
+    if not (is_shared and (lists_more or _serves_more(wide, narrow))):
         return []
     return [record for record, readers in claims if readers is not None and _is_wider(wide, record, readers)]
+
+
+def _serves_more(wide: _Source, narrow: _Source) -> bool:
+    """Whether `wide` still serves an item that `narrow` would not take, as it does while a deletion is held."""
+    accepted = wide.ledger.chain(wide.name, wide.edition).entries(wide.chain.accepted).values()
+    return any(
+        narrow.takes(wide.place_of(entry)) is False and not wide.has_given_up(entry) for entry in accepted
+    )
 
 
 def _is_left_out(wide: _Source, narrow: _Source, record: Record) -> bool:

@@ -1,6 +1,7 @@
 """Plays the history of a seed: a few moves, a command, a look through every door, and again."""
 
 import copy
+import gc
 import random
 import shutil
 import time
@@ -205,6 +206,7 @@ class Player:
     @contextmanager
     def new_history(self, seed):
         """Yields a history at its start, for the caller to play."""
+        gc.collect()  # A connection that closed later would delete the log of the new database at its path.
         shutil.rmtree(self._root)
         shutil.copytree(self._start, self._root)
         history = History(Terminal(self._root), self._site, copy.deepcopy(self._first.world))

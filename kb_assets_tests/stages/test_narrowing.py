@@ -68,6 +68,15 @@ def test_a_source_that_covers_a_restricted_one_is_refused_and_its_live_copies_go
     assert_closed_in_every_release(project)
 
 
+def test_an_overlap_is_closed_while_the_rest_of_the_wider_source_is_held_as_deleted(open_folder):
+    project = open_folder
+    project.remove(*(f"docs/{name}" for name in manual.markdown(3)))
+    project.refresh(code=3)
+    project.configure({"docs": FILES, "hr": FILES | {"include": ["hr"], "groups": ["hr"]}}, **HASHING)
+    project.kb("gc")
+    assert ("band four" in public_text(project), "ninety days" in public_text(project)) == (False, True)
+
+
 def test_nested_folders_in_two_bases_are_refused_and_readers_are_not_stopped(open_folder):
     two_bases(open_folder, {"docs": FILES}, {"hr": HR | {"path": "docs/hr"}})
     assert 'Add `exclude: ["/hr"]` to `docs`' in open_folder.refresh("--kb", "people", code=2).stderr
