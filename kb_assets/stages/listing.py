@@ -33,9 +33,9 @@ from kb_assets.stages.overlaps import withdraw_overlaps_of
 from kb_assets.stages.subscribing import subscribe
 from kb_assets.stages.unconfirmed import (
     access_verdict,
-    after_failed_listing,
     after_good_listing,
     expire_access,
+    withdraw_if_refused,
 )
 from kb_assets.stages.withdrawals import withdraw_pending
 from kb_assets.support.threads import map_ahead
@@ -157,7 +157,7 @@ class _Listing:
             self._warnings = (*self._end.warnings, *subscribe(self._context, self._config))
             after_good_listing(self._context, self._config, self._before, self._records)
         else:
-            after_failed_listing(self._context, self._config.name, error)
+            withdraw_if_refused(self._context, self._config.name, error)
         return self._receipt(changes, error)
 
     def _selection(self) -> dict[str, Any]:

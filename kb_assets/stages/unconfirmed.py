@@ -38,11 +38,10 @@ def expire_access(context: Context, source: str) -> None:
         )
 
 
-def after_failed_listing(context: Context, source: str, error: SourceError | None) -> None:
+def withdraw_if_refused(context: Context, source: str, error: SourceError | None) -> None:
+    """Withdraw a source with permissions at once if its listing failed with a refusal."""
     if isinstance(error, RefusedError) and context.edition.sources[source].settings.has_permissions:
         _withdraw_source(context, source, "can no longer be read, since the source refuses us", _RESTORE)
-    else:
-        expire_access(context, source)
 
 
 def after_good_listing(
