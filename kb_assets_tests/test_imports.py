@@ -17,7 +17,6 @@ NOT_FOR_AN_IDLE_REFRESH = {
     "langchain_text_splitters",
     "selectolax",
     "markdown_it",
-    "chardet",
     "httpx",
     "azure",
     "celery",

@@ -94,7 +94,7 @@ class Account:
         self.unread.append(Unread(kind, name))
 
     def add_guessed_encoding(self, guess: str) -> None:
-        """Record what `decode` says of a guess that rests on little."""
+        """Record what `decode` says of an encoding that it guessed."""
         self._guesses.append(f"{guess} in the source's `cleaning`")
 
     def unknown_value(self, name: str) -> str:

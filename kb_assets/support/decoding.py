@@ -1,35 +1,48 @@
-"""Bytes to text. chardet names the encoding. A doubtful guess is refused, and one that rests on little is reported."""
+"""Bytes to text, in the encoding that chardet names. A guess in doubt is refused, and any other is reported.
 
+`benchmarks/code_pages.py` measures the result.
+"""
+
+import io
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Annotated
+from itertools import filterfalse, islice
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator
 
 from kb_assets.model.errors import ItemError
 from kb_assets.model.items import Capture
-from kb_assets.support.code_pages import (
-    CODE_PAGES,
-    WESTERN,
-    clear_winner,
-    is_plainly_western,
-    reads_as_western,
-)
+
+if TYPE_CHECKING:
+    from chardet import DetectionDict
 
 UNKNOWN_ENCODING = "is in an encoding that its bytes do not show, so save it as UTF-8"
 
 OnGuess = Callable[[str], None]
-"""Is told of a guess that rests on little, in words that follow the file's name."""
+"""Is told that an encoding was guessed, in words that follow the file's name."""
 
-_AMPLE_EVIDENCE = 40
-"""In bytes that are not ASCII, with each word counted once."""
-_AS_BROWSERS_READ: dict[str, str] = {"ascii": WESTERN, "iso8859-1": WESTERN}
+_WESTERN = "cp1252"
+_AS_BROWSERS_READ: dict[str, str] = {"ascii": _WESTERN, "iso8859-1": _WESTERN}
 _SELF_EVIDENT = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "iso-2022-jp")
+# What people save files in. The rest of chardet's list, such as UTF-7 and EBCDIC, only takes wins from these.
+_LATIN = (_WESTERN, "cp1250", "cp1254", "cp1257", "iso8859-2", "cp850", "mac-roman")
+_OTHER_SCRIPTS = (
+    *("cp1251", "cp1253", "cp1255", "cp1256", "cp874", "iso8859-5", "iso8859-7", "cp866", "koi8-u"),
+    *("cp932", "euc-jp", "gb18030", "big5", "cp949"),
+)
+_LEAST_CONFIDENCE = 0.07
+_LEAST_BYTES = 8
+"""That are not ASCII."""
+_MOST_WORDS = 10_000
+
 _IN_MARKUP = re.compile(rb"""(?i)<(?:meta[^<>]+charset|\?xml[^<>]+encoding) *= *["']? *(?!utf)([\w-]+)""")
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")  # Of a saved terminal log.
-_WORD = re.compile(rb"[0-9@-\xff]+")
+_WORD = re.compile(rb"(?<![@-\xff])[@-\x7f]*+[\x80-\xff][@-\xff]*+")
+_UNIT_OR_PUNCTUATION = re.compile(
+    "[A-Za-z]{0,2}[£€¥§±°µ²½×–][A-Za-z]?|m³K?|“?[A-Za-z]*+[’–—•®™]?[A-Za-z]*+”?".encode(_WESTERN)
+)
 
 
 def _lookup(name: str) -> str | None:
@@ -59,15 +72,9 @@ def decode(capture: Capture, declared: str | None = None, on_guess: OnGuess | No
     only to bytes that are plainly Unicode. A server's charset for a file is not passed: servers give every
     file the same one, whatever it holds.
     """
-    text = _COLOURS.sub("", _decoded(capture.data, declared, on_guess)).replace("\0", "")
+    text = capture.data.decode(encoding_of(capture.data, declared, on_guess), "replace")
+    text = _COLOURS.sub("", text.removeprefix("\ufeff")).replace("\0", "")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-def _decoded(data: bytes, declared: str | None, on_guess: OnGuess | None) -> str:
-    if b"\0" not in data and b"\x1b$" not in data:  # With these, UTF-16 and ISO-2022-JP are valid UTF-8 too.
-        with suppress(UnicodeDecodeError):
-            return data.decode("utf-8-sig")
-    return data.decode(encoding_of(data, declared, on_guess), "replace")
 
 
 def encoding_of(data: bytes, declared: str | None, on_guess: OnGuess | None = None) -> str:
@@ -80,36 +87,26 @@ def encoding_of(data: bytes, declared: str | None, on_guess: OnGuess | None = No
         ignore_threshold=True,
         max_bytes=len(sample) + 1,
         compat_names=False,
-        include_encodings=(*_SELF_EVIDENT, *([stated] if stated else CODE_PAGES)),
-        no_match_encoding=stated or WESTERN,
-        empty_input_encoding=stated or WESTERN,
+        include_encodings=(*_SELF_EVIDENT, *([stated] if stated else (*_LATIN, *_OTHER_SCRIPTS))),
+        no_match_encoding=stated or _WESTERN,
+        empty_input_encoding=stated or _WESTERN,
     )
-    if (best := guesses[0]["encoding"]) is None:
+    if (encoding := guesses[0]["encoding"]) is None:
         raise ItemError(
             "holds binary data, not text; give it the extension of its real format, or exclude it"
         )
-    if stated:
-        return best
-    if best.startswith(("ascii", "utf", "iso2022")):
-        return _only_reading(data, best)
-    winner = clear_winner(data, sample, guesses)
-    is_western = winner == WESTERN or reads_as_western(data, sample, guesses)
-    encoding = _only_reading(data, winner, WESTERN if is_western else None)
-    is_ample = sum(byte > 127 for byte in sample) >= _AMPLE_EVIDENCE
-    if on_guess and not is_ample and not (is_western and is_plainly_western(data)):
-        name = encoding.replace("cp125", "windows-125")
-        on_guess(f"was read as {name}, on little evidence; confirm or correct that with `encoding`")
-    return encoding
-
-
-def _only_reading(data: bytes, *accepted: str | None) -> str:
-    """Return one of these encodings, if they all read the bytes, and read them alike."""
-    with suppress(UnicodeDecodeError):
-        if len(readings := {data.decode(encoding): encoding for encoding in accepted if encoding}) == 1:
-            return readings.popitem()[1]
-    raise AmbiguousEncodingError(
-        f"{UNKNOWN_ENCODING}, or name it under the source's `cleaning`, as in `encoding: windows-1252`"
-    )
+    if stated or data.isascii():
+        return encoding
+    is_guess = not encoding.startswith("utf")
+    chosen = _clear_choice(sample, guesses) if is_guess else encoding
+    if chosen is None or not _can_read(data, chosen):
+        raise AmbiguousEncodingError(
+            f"{UNKNOWN_ENCODING}, or name it under the source's `cleaning`, as in `encoding: windows-1252`"
+        )
+    if is_guess and on_guess:
+        name = chosen.replace("cp125", "windows-125")
+        on_guess(f"was read as {name}, which is a guess; confirm or correct that with `encoding`")
+    return chosen
 
 
 def _stated(data: bytes, declared: str | None) -> str | None:
@@ -119,12 +116,47 @@ def _stated(data: bytes, declared: str | None) -> str | None:
 
 
 def _sample(data: bytes) -> bytes:
-    """Return each word that is not ASCII, once, and no character that stands alone or beside a number.
+    """Return what chardet is shown: each word that is not ASCII, once.
 
-    Shown all of an English page that has a few Russian words, chardet would judge it by its English. It would
-    take the Italian `è` for the Russian `и`, and `£3` for `Ł3`.
+    Shown all of an English page that has a few Russian words, it would judge the page by its English. It would
+    take `µg` for `Ág`, and the Italian `è` for the Russian `и`, so a letter alone is shown only if nothing else is.
     """
-    if data.isascii() or b"\0" in data or data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        return data  # ISO-2022-JP and UTF-16 cannot be cut into words.
-    words = (word for word in dict.fromkeys(_WORD.findall(data)) if not word.isascii())
-    return b"".join(word + b" " for word in words if len(word.strip(b"0123456789")) > 1)
+    if b"\0" in data or b"\x1b$" in data or data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        return data  # UTF-16 and ISO-2022-JP cannot be cut into words.
+    found = (word[0] for line in io.BytesIO(data) if not line.isascii() for word in _WORD.finditer(line))
+    words = dict.fromkeys(islice(filterfalse(_UNIT_OR_PUNCTUATION.fullmatch, found), _MOST_WORDS))
+    shown = [word for word in words if len(word) > 1] or words
+    return b" %b " % b" ".join(shown) if shown else b""
+
+
+def _clear_choice(sample: bytes, guesses: "list[DetectionDict]") -> str | None:
+    """Return the best of chardet's guesses, or None if it had too little to go by, or another comes close.
+
+    Latin letters count double, since chardet has nothing against a word of two scripts. Windows-1252 needs no
+    lead, since most files that are not Unicode are in it. That does not go for Icelandic, which is what chardet
+    makes of a few Turkish, Baltic or Croatian words.
+    """
+    best = max(guesses, key=lambda guess: guess["confidence"] * (2 if guess["encoding"] in _LATIN else 1))
+    if _read_alike(sample, best["encoding"], _WESTERN) and best["language"] != "is":
+        return _WESTERN
+    if best["confidence"] < _LEAST_CONFIDENCE or sum(byte > 127 for byte in sample) < _LEAST_BYTES:
+        return None
+    for other in guesses:
+        # Two code pages of one language differ in few letters, so neither can lead by much.
+        lead = 1 if other["language"] == best["language"] else 2
+        is_close = best["confidence"] <= lead * other["confidence"]
+        if is_close and not _read_alike(sample, best["encoding"], other["encoding"]):
+            return None
+    return best["encoding"]
+
+
+def _read_alike(sample: bytes, one: str | None, other: str | None) -> bool:
+    return sample.decode(one or _WESTERN, "replace") == sample.decode(other or _WESTERN, "replace")
+
+
+def _can_read(data: bytes, encoding: str) -> bool:
+    try:
+        data.decode(encoding)
+    except UnicodeDecodeError:
+        return False
+    return True

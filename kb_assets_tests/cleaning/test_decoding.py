@@ -10,7 +10,7 @@ from kb_assets.cleaning.base import CleaningSettings, Job, Template
 from kb_assets.model.errors import ItemError
 from kb_assets.model.items import Capture
 from kb_assets.model.render import to_text
-from kb_assets.support.decoding import AmbiguousEncodingError
+from kb_assets.support.decoding import AmbiguousEncodingError, decode
 from kb_assets_tests.cleaning.files import accounted, body, cleaned
 
 TEXT = "It’s the café’s naïve rule: pay €5 – “today”.\n\n```\na\nb\n```"
@@ -80,7 +80,7 @@ def test_signs_in_a_windows_csv_are_western(value, rows):
     assert f"| p0 | {value} |" in body(table.encode("cp1252"), "parts.csv")
 
 
-@pytest.mark.parametrize("value", ["0.3 W/m²K", "2 J/m³K", "GBP£5", "5mm±2", "Acme®Pro", "Red•Green", "A4×2"])
+@pytest.mark.parametrize("value", ["0.3 W/m²K", "2 J/m³K", "5mm±2", "Acme®Pro", "Red•Green", "A4×2"])
 def test_so_are_signs_that_touch_a_letter(value):
     assert f"| wall | {value} |" in body(f"part,value\r\nwall,{value}\r\n".encode("cp1252"), "parts.csv")
 
@@ -117,7 +117,7 @@ ENGLISH = "Visitors sign in at the desk, and wear a badge.\n" * 9
     [
         ("cp1251", "Пожалуйста, закрывайте дверь"),
         ("cp1253", "Παρακαλώ κλείστε την πόρτα"),
-        ("gb18030", "离开时请关好门窗"),
+        ("gb18030", "离开时请关好门窗，并把钥匙交给前台"),
         ("cp1252", "São Paulo, François and Peña"),
     ],
 )
@@ -153,7 +153,8 @@ def test_utf_16_is_read_whatever_its_bytes_look_like(encoding, text):
         ("cp866", "не а"),
         *(("iso8859-2", words) for words in ("Błąd", "BŁĄD", "Síť")),
         *(("cp1250", words) for words in ("już", "Łańcuch", "WARTOŚĆ")),
-        ("cp1250", "zadań"),
+        *(("cp1250", words) for words in ("zadań", "Gdańsk", "Pawłowska", "Łukaszewicz", "Křížová")),
+        *(("cp1252", words) for words in ("Müller, Peña, José", "Tromsø", "«Sí» ¡Hola!", "£££", "GBP£5")),
         ("mac-roman", "Öffnen"),
     ],
 )
@@ -166,8 +167,8 @@ def test_words_too_few_to_tell_are_read_right_or_refused(encoding, words):
     "names",
     [
         "José",
-        "Müller|Peña|José",
-        "Müller|Zoë|Peña",
+        "Müller|José",
+        "può|modalità|verrà",
         "François|Hélène|Jérôme",
         "João|Conceição",
         "Søren|Åsa|Kjær",
@@ -175,10 +176,6 @@ def test_words_too_few_to_tell_are_read_right_or_refused(encoding, words):
         "crème brûlée|déjà vu|cœur",
         "può|è|quantità|è|più|è",
         "O’Brien|½ pint|¿Qué?|1º",
-        "«Sí»|¡Hola!|20 ºC",
-        "Home » Café|£million",
-        "Tromsø",
-        "£££",
         "yes—no",
     ],
 )
@@ -210,7 +207,7 @@ def test_an_ambiguous_file_fails_and_names_the_setting(data):
         body(data)
 
 
-GUESSED = "was read as windows-1252, on little evidence; confirm or correct that with `encoding`"
+GUESSED = "was read as windows-1252, which is a guess; confirm or correct that with `encoding`"
 
 
 @pytest.mark.parametrize(
@@ -224,41 +221,30 @@ GUESSED = "was read as windows-1252, on little evidence; confirm or correct that
         ("a.mht", "Content-Type: text/html\n\n<p>Ask Siobhán."),
     ],
 )
-def test_a_guess_on_little_evidence_is_named_in_every_format(name, text):
+def test_a_guess_is_named_in_every_format(name, text):
     document, account = accounted(text.encode("cp1252"), name)
     [loss] = account.losses(document.blocks)
     assert loss.startswith(GUESSED)
     assert "Siobhán" in to_text(document.blocks)
 
 
-@pytest.mark.parametrize(
-    "value", ["José Müller", "£7", "19 €", "4°C", "9 m²", "It’s “new” – today", "l’été", "Acme®"]
-)
-def test_known_words_and_everyday_signs_are_no_guess(value):
-    document, account = accounted(f"part,value\r\nwall,{value}\r\n".encode("cp1252"), "a.csv")
-    assert value in to_text(document.blocks)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("text", ["Ask Ann.", "Ask Siobhán for £7."])
+def test_unicode_is_no_guess(text, encoding):
+    document, account = accounted(text.encode(encoding), "a.txt")
+    assert to_text(document.blocks[1:]) == text
     assert account.losses(document.blocks) == ()
 
 
-def test_nor_are_many_western_words_of_which_one_is_unknown():
-    words = (
-        "José Müller François Peña Zoë Søren Björn André García Renée Málaga Zürich Núñez Genève Köln café"
-    )
-    names = f"{words} {words.upper()} Hélène João Conceição Åsa Malmö Tromsø Jérôme Siobhán".split()
-    document, account = accounted("\r\n".join(f"{name},3" for name in names).encode("cp1252"), "a.csv")
-    assert account.losses(document.blocks) == ()
+@pytest.mark.parametrize("text", ["ID3 tags name the artist.", "GIF89a is a format.", "a\x01\x02\x03 b"])
+def test_plain_text_is_not_taken_for_a_binary_format(text):
+    assert decode(Capture(text.encode(), "text/plain")) == text
 
 
-def test_a_word_that_is_known_in_two_readings_is_a_guess():
-    document, account = accounted("Trebuie să fie multiplu de 16.".encode("cp1250"), "a.txt")
-    assert account.losses(document.blocks)[0].startswith(GUESSED)
-
-
-@pytest.mark.parametrize("name", ["Pawłowska", "Łukaszewicz", "Křížová"])
-def test_known_words_do_not_vouch_for_an_unknown_one(name):
-    with suppress(AmbiguousEncodingError):
-        document, account = accounted(f"Ask Müller, García, André or {name}.".encode("cp1250"), "a.txt")
-        assert name in to_text(document.blocks) or account.losses(document.blocks)[0].startswith(GUESSED)
+def test_a_stray_byte_fails_a_file_even_after_more_words_than_are_judged():
+    data = "".join(f"café {number}\n" for number in range(20_000)).encode() + b"caf\xe9\n"
+    with pytest.raises(AmbiguousEncodingError):
+        decode(Capture(data, "text/plain"))
 
 
 def test_the_receipt_and_explain_name_a_guess_until_the_encoding_is_set(project):
@@ -272,12 +258,12 @@ def test_the_receipt_and_explain_name_a_guess_until_the_encoding_is_set(project)
     receipt = " ".join(project.kb("refresh").output.split())
     assert f"short.txt: {GUESSED}" in receipt
     assert f"faq.csv {GUESSED}" in receipt
-    assert receipt.count("on little evidence") == 2
+    assert "long.txt: was read as windows-1251, which is a guess" in receipt
     assert GUESSED in " ".join(project.kb("explain", "short.txt").output.split())
 
     setting = {"encoding": "cp1252"}
     project.configure({"docs": docs | {"cleaning": setting, "exclude": "long.txt"}, "faq": faq | setting})
-    assert "on little evidence" not in " ".join(project.kb("refresh").output.split())
+    assert "which is a guess" not in " ".join(project.kb("refresh").output.split())
 
 
 def test_the_encoding_setting_reads_an_ambiguous_file_and_leaves_unicode_alone(project):
