@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import cache
 from urllib.parse import unquote
 
 from msgspec.structs import replace
@@ -22,13 +23,13 @@ from kb_assets.model import media
 from kb_assets.model.blocks import Document, Heading
 from kb_assets.model.errors import ItemError
 from kb_assets.model.items import Capture
+from kb_assets.support import style_sheets
 
 _PAGES = ("application/xhtml+xml", media.HTML)
 # In XHTML `<title/>` is complete. To a parser of HTML it would open a title that takes in the whole chapter.
 _EMPTY_ELEMENT = re.compile(r"<(?!br\b)([a-z][\w:-]*+)([^<>]*)/>", re.IGNORECASE)
 _LINK_INSIDE = re.compile(r"""(<a\s[^<>]*?)href\s*=\s*(?:"[^":]*"|'[^':]*')""", re.IGNORECASE)
 _PICTURE = re.compile(r"""<(?:img|image)\s[^<>]*?(?:src|href)\s*=\s*["']([^"']+)""", re.IGNORECASE)
-_STYLE_SHEET = re.compile(r"""<link\s[^<>]*?href\s*=\s*["']([^"']+\.css)["']""", re.IGNORECASE)
 _DOCTYPE = re.compile(rb"<!DOCTYPE[^<>\[]*>")
 
 
@@ -38,6 +39,7 @@ def _convert(job: Job) -> Document:
         root = xml.parse(_DOCTYPE.sub(b"", package.read_whole(listing), count=1))
         encrypted = _encrypted_parts(package)
         items = {item.get("id"): item for item in root.iterfind("{*}manifest/{*}item")}
+        load = _sheet_loader(package)
         pieces: list[Piece] = []
         for key in dict.fromkeys(entry.get("idref") for entry in root.iterfind("{*}spine/{*}itemref")):
             item = items.get(key)
@@ -51,7 +53,7 @@ def _convert(job: Job) -> Document:
             if "nav" in item.get("properties", "").split():
                 job.account.drop(CONTENTS, visible_text(_as_html(page)))
             else:
-                pieces += _chapter(_as_html(page), part, package, job)
+                pieces += _chapter(_as_html(page), part, package, load, job)
         metadata = xml_properties(root)
     blocks, unread = with_pictures(pieces, job)
     return replace(document(blocks, metadata, job.name), unread_pictures=unread)
@@ -62,20 +64,28 @@ def _as_html(page: str) -> str:
     return _LINK_INSIDE.sub(r"\1", _EMPTY_ELEMENT.sub(r"<\1\2></\1>", page))
 
 
-def _chapter(page: str, part: str, package: Package, job: Job) -> Iterator[Piece]:
+def _chapter(page: str, part: str, package: Package, load: style_sheets.Load, job: Job) -> Iterator[Piece]:
     job.account.add_visible(visible_text(page))
-    for block in fragment_blocks(_with_style_sheets(page, part, package), None, job.account):
+    _, links = style_sheets.links_in(data := page.encode())
+    styles = style_sheets.rules_for(data, style_sheets.load_sheets(links, part, load))
+    for block in fragment_blocks(page, None, job.account, styles):
         yield Heading(block.level, block.text) if isinstance(block, Heading) else block
     for name in dict.fromkeys(_part(part, address) for address in _PICTURE.findall(page)):
         if name in package and media.media_type_of(name) in media.IMAGES.values():
             yield package.picture(name)
 
 
-def _with_style_sheets(page: str, part: str, package: Package) -> str:
-    """Books strike text out, raise it and letter their lists by rules that are in another part."""
-    names = dict.fromkeys(_part(part, address) for address in _STYLE_SHEET.findall(page))
-    sheets = (package.read_whole(name).decode(errors="replace") for name in names if name in package)
-    return page + "".join(f"<style>{sheet.replace('<', ' ')}</style>" for sheet in sheets)
+def _sheet_loader(package: Package) -> style_sheets.Load:
+    """Books hide text, strike it out and letter their lists by rules that are in other parts."""
+
+    @cache
+    def read(name: str) -> tuple[str, style_sheets.Sheet] | None:
+        if name not in package:
+            return name, style_sheets.NO_SHEET
+        data = package.read_whole(name)
+        return (name, style_sheets.read_sheet(data)) if len(data) <= style_sheets.MAX_BYTES else None
+
+    return lambda referrer, address: read(_part(referrer, address.partition("?")[0]))
 
 
 def _part(referrer: str, address: str) -> str:

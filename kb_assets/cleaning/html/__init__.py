@@ -29,13 +29,16 @@ _DOCUMENT_ADDRESS = re.compile(
 _LITTLE_TEXT = 300
 
 
-def fragment_blocks(html: str, base_url: str | None, account: Account | None = None) -> tuple[Block, ...]:
+def fragment_blocks(
+    html: str, base_url: str | None, account: Account | None = None, styles: str = ""
+) -> tuple[Block, ...]:
     """All of a piece of HTML, with no search for its main content.
 
     What is dropped, such as hidden text, goes into the account. The visible text is for the caller to add.
+    `styles` are the rules of its linked style sheets.
     """
     account = account or Account()
-    root = tree.build([parse(html, account).body], account)
+    root = tree.build([parse(html, account, styles).body], account)
     remove_controls(root)
     return blocks_of(root, base_url)
 
