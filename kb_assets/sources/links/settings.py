@@ -11,6 +11,7 @@ from kb_assets.model.items import Item
 from kb_assets.model.settings import Many, ProjectPath
 from kb_assets.sources.base import SourceSettings
 from kb_assets.sources.website.urls import normalize
+from kb_assets.support.globs import Patterns
 
 
 def _host(text: str) -> str:
@@ -33,6 +34,7 @@ class WebSettings(SourceSettings, ABC):
     allow_hosts: Many[Annotated[str, AfterValidator(_host)]] = ()
     trust_proxy: bool = False
     respect_robots: bool = True
+    skip_style_sheets: Patterns = ()
     concurrency: Annotated[int, Field(ge=1, le=64)] = 8
     delay: Annotated[float, Field(ge=0, le=3600)] = 0.5
     timeout: Annotated[float, Field(gt=0, le=3600)] = 30.0

@@ -5,7 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import TypeVar
 
 from protego import Protego
@@ -36,6 +36,7 @@ _HOME = re.compile(r"/(?:[a-z]{2}(?:-[a-z]{2})?/?)?(?:(?:index|default|home)(?:\
 @dataclass
 class _Site:
     client: Client
+    style_sheets: StyleSheets
     turn: threading.Lock = field(default_factory=threading.Lock)
     rules: Protego | None = None
     problem: str | None = None
@@ -46,10 +47,6 @@ class _Site:
     """Whether it has answered for a link in this run, other than by asking for a pause."""
     pause: float = 0
     """The seconds for which it has asked to be left alone."""
-
-    @cached_property
-    def style_sheets(self) -> StyleSheets:
-        return StyleSheets(self.client)
 
 
 class _RefusedError(ItemRefusedError):
@@ -107,6 +104,8 @@ class Web:
         if reason := visitor.skip_reason(visit.page):
             raise Skip(reason)
         site.is_open = True
+        if visit.awaits_styles:
+            raise ItemError(visit.awaits_styles)
         return visit
 
     def follow_again(self, url: str, previous: Previous, was_at: str | None = None) -> Visit:
@@ -154,7 +153,7 @@ class Web:
     def _visit(self, url: str, previous: Previous, deadline: Deadline) -> Visit | None:
         """None if robots.txt forbids the address."""
         origin = split(url)[0]
-        site = self._sites.setdefault(origin, _Site(self._client.paced_apart()))
+        site = self._sites.get(origin) or self._sites.setdefault(origin, self._new_site())
         with site.turn:
             if site.rules is None and site.problem is None:
                 self._meet(site, origin)
@@ -169,6 +168,10 @@ class Web:
                 site.pause = visit.pause or THROTTLED_SECONDS
                 return replace(visit, pause=site.pause)
         return visit
+
+    def _new_site(self) -> _Site:
+        client = self._client.paced_apart()
+        return _Site(client, StyleSheets(client, self._settings.skip_style_sheets))
 
     def _meet(self, site: _Site, origin: str) -> None:
         """As RFC 9309 says, a robots.txt that is missing allows everything, and one that fails nothing."""

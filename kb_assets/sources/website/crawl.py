@@ -269,6 +269,8 @@ class Crawl:
             return _skipped(visit, reason)
         if visit.url == self._home and not self._scope.selects(split(visit.url)[1]):
             return _skipped(visit, "start page, read only for its links")
+        if visit.awaits_styles:
+            return Item(visit.url, visit.url, failed=visit.awaits_styles)
         canonical = self._scope.path(visit.page.canonical)
         item = Item(
             visit.url,

@@ -100,6 +100,8 @@ class Visit:
     """It looks like a notice in place of the page, whose links have been added to its own."""
     pause: float = 0
     """The seconds for which the site asked to be left alone, if that is why it failed."""
+    awaits_styles: str | None = None
+    """The page answered, so its links can be followed. This is why its content is not to be read yet."""
 
     @property
     def is_temporary(self) -> bool:
@@ -206,26 +208,33 @@ class Visitor:
         if self.skip_reason(page):
             return visit(page)
         if page.media_type == HTML:
-            page, capture = self._with_styles(url, page, capture, stored)
+            styles, versions = self.style_sheets.rules_for(url, capture.data)
+            outage = self.style_sheets.outage(url, versions)
+            if self._keeps_styles(url, capture, stored, versions):
+                # With no validator, it is read again once the sheet is back.
+                validator = None if outage else page.validator
+                page = replace(page, style_sheets=stored.style_sheets, validator=validator)
+                capture = replace(capture, styles=None)
+            elif outage:  # Text that the sheet hides would be indexed.
+                return visit(page, awaits_styles=outage)
+            else:
+                page, capture = replace(page, style_sheets=versions), replace(capture, styles=styles)
         return visit(page, revision=self._revision_of(url, capture), capture=capture)
 
-    def _with_styles(self, url: str, page: Page, capture: Capture, stored: Page) -> tuple[Page, Capture]:
-        """Add the rules of the page's linked style sheets.
+    def _keeps_styles(self, url: str, capture: Capture, stored: Page, versions: Versions) -> bool:
+        """Whether an unchanged page keeps the rules that it was read with, since one of its sheets is missing.
 
-        It keeps those that it had while a sheet fails. If one is gone, refused or on another host, which may be
-        for good, it keeps them only until it has to be read again anyway.
+        If that is gone, refused or on another host, which may be for good, it keeps them only until it has to
+        be read again anyway.
         """
-        sheets, before = self.style_sheets, stored.style_sheets or {}
-        styles, versions = sheets.rules_for(url, capture.data)
-        if self.revision(url) and (lost := lost_sheets(before, versions)):
-            if sheets.are_failing(url, lost):
-                # With no validator, it is read again once the sheet is back.
-                return replace(page, style_sheets=before, validator=None), replace(capture, styles=None)
-            if self._has_stored(url, capture) and not (
-                self.previous.full or sheets.have_changed(url, before)
-            ):
-                return replace(page, style_sheets=before), replace(capture, styles=None)
-        return replace(page, style_sheets=versions), replace(capture, styles=styles)
+        if stored.media_type != HTML or not self._has_stored(url, capture):
+            return False
+        if self.style_sheets.outage(url, versions):
+            return True
+        before = stored.style_sheets or {}
+        if self.previous.full or not lost_sheets(before, versions):
+            return False
+        return not self.style_sheets.have_changed(url, before)
 
     def _revision_of(self, url: str, capture: Capture) -> str:
         """Return the hash of its bytes, and after a `+` that of its styles, if it has any."""

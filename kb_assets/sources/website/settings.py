@@ -38,6 +38,7 @@ class WebsiteOptions(SourceSettings, ABC):
     sitemaps: Many[str] | None = None
     headers: dict[str, Secret] = Field(default_factory=dict)
     respect_robots: bool = True
+    skip_style_sheets: Patterns = ()
     concurrency: Annotated[int, Field(ge=1, le=64)] = 8
     delay: Annotated[float, Field(ge=0, le=3600)] = 0.0
     timeout: Annotated[float, Field(gt=0, le=3600)] = 30.0

@@ -61,8 +61,8 @@ class Website(Source):
             robots = cache(lambda: Robots(visitor.client, split(item.url)[0], self._settings.respect_robots))
             visitor.style_sheets.allows = lambda url: robots().allows(url)
             visit = visitor.visit(item.url)
-        if visit.failed:
-            raise ItemError(visit.failed)
+        if cause := visit.failed or visit.awaits_styles:
+            raise ItemError(cause)
         if visit.capture is None:
             raise Skip(visitor.skip_reason(visit.page))
         return visit.capture
@@ -78,9 +78,8 @@ class Website(Source):
         with self._client() as client, ExitStack() as stack:
             browser = stack.enter_context(closing(Browser(settings, client))) if settings.render else None
             renders_all = settings.render == "always"
-            yield Visitor(
-                client, previous, settings.respect_robots, StyleSheets(client), browser, renders_all
-            )
+            sheets = StyleSheets(client, settings.skip_style_sheets)
+            yield Visitor(client, previous, settings.respect_robots, sheets, browser, renders_all)
 
     def _sitemaps(self, visitor: Visitor, start: Start) -> Sitemaps:
         url, named = self._settings.url, self._settings.sitemaps

@@ -1,12 +1,14 @@
 """The style sheets of a site, each downloaded once in a run."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from urllib.parse import unquote
 
 from kb_assets.sources.website.robots import get_on_site
-from kb_assets.sources.website.urls import path_on, resolve, split
-from kb_assets.support.http import Client, HttpError
+from kb_assets.sources.website.urls import bare, path_on, resolve, split
+from kb_assets.support.globs import PathFilter
+from kb_assets.support.http import Client, HttpError, UnusableAnswerError
 from kb_assets.support.style_sheets import (
     MAX_BYTES,
     NO_SHEET,
@@ -27,12 +29,14 @@ _MOST_KEPT = 256
 class StyleSheets:
     """Safe to share among threads. It asks only the page's own host."""
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, skipped: Sequence[str] = ()) -> None:
         self.allows: Callable[[str], bool] = lambda url: True
         """What the site's robots.txt says of an address, once that has been read."""
         self._client = client
+        self._skipped = PathFilter((), skipped)
         self._turns: dict[str, threading.Lock] = {}
-        self._failing: set[str] = set()
+        self._outages: dict[str, str] = {}
+        """The errors that are likely to pass, as opposed to a refusal or a move, by the sheet's address."""
         self._downloaded = lru_cache(_MOST_KEPT)(self._download)
 
     def rules_for(self, url: str, page: bytes) -> tuple[str, Versions]:
@@ -57,9 +61,15 @@ class StyleSheets:
         lost = lost_sheets(versions, now)
         return any(version != versions[path] and path not in lost for path, version in now.items())
 
-    def are_failing(self, url: str, paths: list[str]) -> bool:
-        """Whether one of a page's sheets met an error that is likely to pass, as opposed to a refusal or a move."""
-        return any(split(url)[0] + path in self._failing for path in paths)
+    def outage(self, url: str, versions: Versions) -> str | None:
+        """Say why a page cannot be read now, if one of its sheets is down."""
+        for path, version in versions.items():
+            if version is None and (cause := self._outages.get(split(url)[0] + path)):
+                return (
+                    f"needs the style sheet {bare(path)}, which {cause}; "
+                    "to read pages without it, add it to `skip_style_sheets`"
+                )
+        return None
 
     def _get(self, url: str) -> tuple[str, Sheet] | None:
         with self._turns.setdefault(url, threading.Lock()):
@@ -67,15 +77,17 @@ class StyleSheets:
 
     def _download(self, url: str) -> tuple[str, Sheet] | None:
         """Return its address after redirects, and the sheet, which is empty if it is gone. None if it is not read."""
-        if not self.allows(url):
+        if self._skipped.excludes(unquote(bare(split(url)[1])).lstrip("/")) or not self.allows(url):
             return None
         try:
             response = get_on_site(self._client, url, MAX_BYTES)
-        except HttpError:
-            self._failing.add(url)
+        except UnusableAnswerError:
+            return None
+        except HttpError as error:
+            self._outages[url] = str(error)
             return None
         if response.is_transient:
-            self._failing.add(url)
+            self._outages[url] = response.summary
         if response.status in (404, 410):
             return url, NO_SHEET
         if response.status != 200 or response.media_type != "text/css":

@@ -4,7 +4,14 @@ from kb_assets.support.http.client import MAX_REDIRECTS, USER_AGENT, Client
 from kb_assets.support.http.deadline import Deadline
 from kb_assets.support.http.guard import Guard
 from kb_assets.support.http.pacing import RetryPolicy
-from kb_assets.support.http.response import HttpError, LongPauseError, Response, gunzip, http_date
+from kb_assets.support.http.response import (
+    HttpError,
+    LongPauseError,
+    Response,
+    UnusableAnswerError,
+    gunzip,
+    http_date,
+)
 
 __all__ = [
     "MAX_REDIRECTS",
@@ -16,6 +23,7 @@ __all__ = [
     "LongPauseError",
     "Response",
     "RetryPolicy",
+    "UnusableAnswerError",
     "gunzip",
     "http_date",
 ]

@@ -17,7 +17,7 @@ from kb_assets.model.limits import MAX_ITEM_BYTES
 from kb_assets.support.http.deadline import Deadline
 from kb_assets.support.http.guard import Guard
 from kb_assets.support.http.pacing import Pacer, RetryPolicy
-from kb_assets.support.http.response import HttpError, Response, read_body
+from kb_assets.support.http.response import HttpError, Response, UnusableAnswerError, read_body
 from kb_assets.support.http.transport import Transport
 
 USER_AGENT = "kb-assets"
@@ -112,14 +112,14 @@ class Client:
                 if (body and not shares_origin(first, target)) or not follow(str(target)):
                     return response
         except (httpx.InvalidURL, httpx.UnsupportedProtocol, UnicodeError):
-            raise HttpError("is, or redirects to, an address that is not valid HTTP") from None
+            raise UnusableAnswerError("is, or redirects to, an address that is not valid HTTP") from None
         except httpx.LocalProtocolError:
             raise HttpError("cannot be requested: a header has characters that HTTP forbids") from None
         except httpx.TimeoutException:
             raise HttpError("did not answer in time") from None
         except httpx.TransportError as error:
             raise HttpError(f"cannot be reached: {str(error).rstrip('.') or 'connection lost'}") from None
-        raise HttpError(f"redirects more than {MAX_REDIRECTS} times")
+        raise UnusableAnswerError(f"redirects more than {MAX_REDIRECTS} times")
 
     def _exchange(
         self,

@@ -16,6 +16,10 @@ class HttpError(KbError):
     """No usable answer. The text has no address in it: it continues a sentence that the caller begins."""
 
 
+class UnusableAnswerError(HttpError):
+    """The server answered, and asking again would not help."""
+
+
 class LongPauseError(HttpError):
     """The server asks for a longer wait than the caller's `RetryPolicy` allows."""
 
@@ -69,7 +73,7 @@ def read_body(stream: httpx.Response, limit: int) -> bytes:
         body.write(piece)
     encoding = stream.headers.get("Content-Encoding", "").lower() if body.tell() else ""
     if encoding in ("br", "zstd", "deflate", "compress"):
-        raise HttpError(f"is compressed with {encoding}, though only gzip was asked for")
+        raise UnusableAnswerError(f"is compressed with {encoding}, though only gzip was asked for")
     return gunzip(body.getvalue(), limit) if "gzip" in encoding else body.getvalue()
 
 
@@ -95,4 +99,4 @@ def http_date(value: str | None) -> datetime | None:
 
 def _check_size(size: int, limit: int) -> None:
     if size > limit:
-        raise HttpError(f"is over the limit of {limit / 1e6:,.4g} MB")
+        raise UnusableAnswerError(f"is over the limit of {limit / 1e6:,.4g} MB")

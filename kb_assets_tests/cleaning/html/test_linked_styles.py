@@ -6,6 +6,7 @@ import pytest
 
 from kb_assets.testing import Harness
 from kb_assets_tests.cleaning.files import body
+from kb_assets_tests.cleaning.office.files import epub
 from kb_assets_tests.standins.git import Repository
 from kb_assets_tests.standins.site import Site
 
@@ -40,6 +41,13 @@ def site():
         yield site
 
 
+def source_for(site, kind, *other_pages):
+    if kind == "website":
+        return {"type": kind, "url": site.url}
+    urls = [f"{site.url}/{page}" for page in ("", *other_pages)]
+    return {"type": kind, "urls": urls, "allow_hosts": ["127.0.0.1"], "delay": 0}
+
+
 def follow_an_edit(harness, write):
     """The page's own bytes never change."""
     first = harness.sync()
@@ -65,10 +73,7 @@ def test_so_does_a_page_in_a_repository(project):
 
 @pytest.mark.parametrize("kind", ["website", "links"])
 def test_so_does_a_page_on_a_site(project, site, kind):
-    linked = {"urls": [f"{site.url}/"], "allow_hosts": ["127.0.0.1"], "delay": 0}
-    harness = Harness(project).configure(
-        {"type": kind} | ({"url": site.url} if kind == "website" else linked)
-    )
+    harness = Harness(project).configure(source_for(site, kind))
     follow_an_edit(harness, lambda name, text: site.pages.update({f"/{name}": text}))
 
 
@@ -85,13 +90,24 @@ def test_a_sheet_is_requested_once_a_run_and_its_outage_changes_nothing(project,
         site.answer("/css/site.css", status, {"Content-Type": "text/html"}, page)
         assert not harness.sync().failed
     site.answer("/css/site.css", 503)
-    added = '<p class="unused">The port is in the fourth zone.</p></main>'
-    site.pages["/index.html"] = site.pages["/index.html"].replace("</main>", added)
-    for synced in (harness.sync(), harness.sync(full=True)):
-        assert ("fourth zone" in synced.text, synced.failed) == (True, {})
-        assert_read_as_shown(synced.markdown(synced.id_of("day ticket")))
-    site.restore("/css/site.css")
-    assert "fourth zone" not in harness.sync().text
+    synced = harness.sync(full=True)
+    assert not synced.failed
+    assert_read_as_shown(synced.markdown(synced.id_of("day ticket")))
+
+
+@pytest.mark.parametrize("sheet", ["site.css", "renamed.css"])
+def test_an_edit_waits_for_a_sheet_that_is_down(project, site, sheet):
+    harness = Harness(project).configure({"type": "website", "url": site.url, "retries": 0})
+    first = harness.sync()
+    site.pages[f"/css/{sheet}"] = FILES["css/site.css"]
+    added = '<p class="unused">The port is in the fourth zone.</p><p>Dogs ride free.</p></main>'
+    site.pages["/index.html"] = FILES["index.html"].replace("</main>", added).replace("site.css", sheet)
+    site.answer(f"/css/{sheet}", 503)
+    synced = harness.sync()
+    assert (synced.text, len(synced.failed)) == (first.text, 1)
+    site.restore(f"/css/{sheet}")
+    text = harness.sync().text
+    assert ("Dogs ride free" in text, "fourth zone" in text) == (True, False)
 
 
 @pytest.mark.parametrize(
@@ -107,11 +123,31 @@ def test_a_sheet_that_is_never_to_be_had_again_holds_no_edit_back(project, site,
     assert ("kiosk" in synced.text, "night fare" in synced.text, synced.failed) == (True, True, {})
 
 
-def test_a_page_that_was_read_without_its_sheet_is_read_again(project, site):
-    site.answer("/css/site.css", 503, times=1)
-    harness = Harness(project).configure({"type": "website", "url": site.url, "retries": 0})
-    assert "night fare" in harness.sync().text
-    assert "night fare" not in harness.sync().text
+@pytest.mark.parametrize("kind", ["website", "links"])
+def test_a_new_page_fails_while_its_sheet_is_down_unless_that_is_skipped(project, site, kind):
+    site.pages["/other.html"] = "<h1>Zones</h1><p>The airport is in the third zone.</p>"
+    site.pages["/index.html"] += '<a href="other.html">Zones</a>'
+    site.answer("/css/base.css", 503)
+    source = source_for(site, kind, "other.html") | {"retries": 0}
+    synced = Harness(project).configure(source).sync()
+    [cause] = synced.failed.values()
+    assert "/css/base.css, which answered 503" in cause
+    assert "`skip_style_sheets`" in cause
+    assert ("day ticket" in synced.text, "third zone" in synced.text) == (False, True)
+
+    site.requests.clear()
+    synced = Harness(project).configure(source | {"skip_style_sheets": "base.css"}).sync()
+    assert ("40 45 at" in synced.text, "night fare" in synced.text, synced.failed) == (True, False, {})
+    assert "/css/base.css" not in [request.path for request in site.requests]
+
+
+@pytest.mark.parametrize(
+    "answer", [(302, {"Location": "/css/site.css"}), (200, {"Content-Type": "text/css"}, " " * 5_000_001)]
+)
+def test_a_sheet_that_loops_or_is_too_large_fails_no_page(project, site, answer):
+    site.answer("/css/site.css", *answer)
+    synced = Harness(project).configure({"type": "website", "url": site.url}).sync()
+    assert ("day ticket" in synced.text, synced.failed) == (True, {})
 
 
 def test_no_sheet_is_asked_of_another_host_or_against_robots_txt(project, site):
@@ -153,6 +189,12 @@ def test_a_browsers_snapshot_has_its_sheets_as_parts():
         place = f"https://example.com/{name}" + ("?v=2" if name == "css/site.css" else "")
         archive.add_related(text, subtype=name.partition(".")[2], headers=[f"Content-Location: {place}"])
     assert_read_as_shown(body(archive.as_bytes(), "fares.mhtml"))
+
+
+def test_so_has_a_book():
+    sheets = {f"book/{name}": text for name, text in FILES.items() if name.endswith(".css")}
+    chapter = FILES["index.html"]
+    assert_read_as_shown(body(epub({"one": ""}, sheets | {"book/one.xhtml": chapter}), "fares.epub"))
 
 
 @pytest.mark.parametrize(
