@@ -24,8 +24,18 @@ OnGuess = Callable[[str], None]
 """Is told that an encoding was guessed, in words that follow the file's name."""
 
 _WESTERN = "cp1252"
-_AS_BROWSERS_READ: dict[str, str] = {"ascii": _WESTERN, "iso8859-1": _WESTERN}
-_SELF_EVIDENT = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "iso-2022-jp")
+_AS_BROWSERS_READ: dict[str, str] = {
+    "ascii": _WESTERN,
+    "iso8859-1": _WESTERN,
+    "iso8859-9": "cp1254",
+    "tis-620": "cp874",
+    "shift_jis_2004": "cp932",  # That is chardet's name for `shift_jis`.
+    "euc_kr": "cp949",
+}
+_SELF_EVIDENT = (
+    *("ascii", "utf-8", "utf-8-sig", "iso-2022-jp"),
+    *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+)
 # What people save files in. The rest of chardet's list, such as UTF-7 and EBCDIC, only takes wins from these.
 _LATIN = (_WESTERN, "cp1250", "cp1254", "cp1257", "iso8859-2", "cp850", "mac-roman")
 _OTHER_SCRIPTS = (
@@ -37,7 +47,10 @@ _LEAST_BYTES = 8
 """That are not ASCII."""
 _MOST_WORDS = 10_000
 
-_IN_MARKUP = re.compile(rb"""(?i)<(?:meta[^<>]+charset|\?xml[^<>]+encoding) *= *["']? *(?!utf)([\w-]+)""")
+# A text that does not begin with a tag only quotes these.
+_IN_MARKUP = re.compile(
+    rb"""(?is)\s*+(?=<).*?<(?:meta[^<>]+charset|\?xml[^<>]+encoding) *= *["']? *(?!utf)([\w-]+)"""
+)
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")  # Of a saved terminal log.
 _WORD = re.compile(rb"(?<![@-\xff])[@-\x7f]*+[\x80-\xff][@-\xff]*+")
 _UNIT_OR_PUNCTUATION = re.compile(
@@ -81,7 +94,8 @@ def encoding_of(data: bytes, declared: str | None, on_guess: OnGuess | None = No
     """Return the encoding in which `decode` reads these bytes, or raise its error."""
     import chardet
 
-    stated, sample = _stated(data, declared), _sample(data)
+    stated = _stated(data, declared)
+    sample = _sample(data, stated)
     guesses = chardet.detect_all(
         sample,
         ignore_threshold=True,
@@ -89,7 +103,7 @@ def encoding_of(data: bytes, declared: str | None, on_guess: OnGuess | None = No
         compat_names=False,
         include_encodings=(*_SELF_EVIDENT, *([stated] if stated else (*_LATIN, *_OTHER_SCRIPTS))),
         no_match_encoding=stated or _WESTERN,
-        empty_input_encoding=stated or _WESTERN,
+        empty_input_encoding="ascii" if stated else _WESTERN,
     )
     if (encoding := guesses[0]["encoding"]) is None:
         raise ItemError(
@@ -110,22 +124,27 @@ def encoding_of(data: bytes, declared: str | None, on_guess: OnGuess | None = No
 
 
 def _stated(data: bytes, declared: str | None) -> str | None:
-    in_markup = _IN_MARKUP.search(data[:4096])
+    in_markup = _IN_MARKUP.match(data[:4096])
     known = _lookup(declared or "") or _lookup(in_markup[1].decode() if in_markup else "")
     return _AS_BROWSERS_READ.get(known, known) if known else None
 
 
-def _sample(data: bytes) -> bytes:
+def _sample(data: bytes, stated: str | None) -> bytes:
     """Return what chardet is shown: each word that is not ASCII, once.
 
-    Shown all of an English page that has a few Russian words, it would judge the page by its English. It would
-    take `µg` for `Ág`, and the Italian `è` for the Russian `и`, so a letter alone is shown only if nothing else is.
+    Shown all of an English page that has a few Russian words, it would judge the page by its English. When it
+    has to guess, it would take `µg` for `Ág`, and the Italian `è` for the Russian `и`. So units are then left
+    out, and a letter alone is shown only if nothing else is.
     """
-    if b"\0" in data or b"\x1b$" in data or data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        return data  # UTF-16 and ISO-2022-JP cannot be cut into words.
+    is_wide = b"\0" in data or data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+    if is_wide or b"\x1b$" in data or stated == "utf-7":
+        return data  # UTF-16, ISO-2022-JP and UTF-7 cannot be cut into words.
     found = (word[0] for line in io.BytesIO(data) if not line.isascii() for word in _WORD.finditer(line))
-    words = dict.fromkeys(islice(filterfalse(_UNIT_OR_PUNCTUATION.fullmatch, found), _MOST_WORDS))
-    shown = [word for word in words if len(word) > 1] or words
+    if stated:
+        shown = list(dict.fromkeys(islice(found, _MOST_WORDS)))
+    else:
+        words = dict.fromkeys(islice(filterfalse(_UNIT_OR_PUNCTUATION.fullmatch, found), _MOST_WORDS))
+        shown = [word for word in words if len(word) > 1] or list(words)
     return b" %b " % b" ".join(shown) if shown else b""
 
 

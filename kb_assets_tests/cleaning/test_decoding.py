@@ -17,7 +17,7 @@ TEXT = "It’s the café’s naïve rule: pay €5 – “today”.\n\n```\na\nb
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32-be", "cp1252"])
 def test_encodings_and_line_ends_give_the_same_text(encoding, newline):
     assert body(TEXT.replace("\n", newline).encode(encoding)) == TEXT
 
@@ -53,6 +53,14 @@ DECLARED = [
     ("utf-8", "café".encode("utf-16"), "café"),
     ("iso-8859-1", b"Tea,\xa33 \x93hot\x94", "Tea,£3 “hot”"),
     ("iso-8859-1", "café".encode(), "café"),
+    ("windows-1252", "“THE CAFÉ” is £5".encode("cp1252"), "“THE CAFÉ” is £5"),
+    ("windows-1252", "Spaß… à la carte".encode("cp1252"), "Spaß… à la carte"),
+    ("utf-16", b"Plain words.", "Plain words."),
+    ("utf-7", "The café is shut.".encode("utf-7"), "The café is shut."),
+    ("shift_jis", "髙橋 C:\\temp ~".encode("cp932"), "髙橋 C:\\temp ~"),
+    ("euc-kr", "똠방 가격".encode("cp949"), "똠방 가격"),
+    ("iso-8859-9", "“İş” €5".encode("cp1254"), "“İş” €5"),
+    ("tis-620", "“ภาษา”".encode("cp874"), "“ภาษา”"),
     ("windows-1250", "Ł3".encode("cp1250"), "Ł3"),
     ("gb2312", "价格表".encode("gbk"), "价格表"),
     ("iso-2022-jp", "価格表".encode("iso-2022-jp"), "価格表"),
@@ -189,6 +197,14 @@ def test_a_page_is_read_in_the_charset_of_its_meta_element():
         body('<meta charset="iso-8859-15"><p>It is 5 € now.'.encode("iso-8859-15"), "a.html")
         == "It is 5 € now."
     )
+
+
+@pytest.mark.parametrize(
+    ("charset", "words"), [("shift_jis", "C:\\temp"), ("cp037", "plain words"), ("windows-1251", "a café")]
+)
+def test_a_meta_element_that_a_text_only_quotes_declares_nothing(charset, words):
+    text = f'Write `<meta charset="{charset}">` for {words}.'
+    assert decode(Capture(text.encode("cp1252"), "text/markdown")) == text
 
 
 @pytest.mark.parametrize(
