@@ -45,7 +45,18 @@ def _search(page: LexborHTMLParser, selector: str) -> list[LexborNode]:
 
 def rank_of(rule: StyleRule) -> tuple[int, ...]:
     """Return what decides between two rules. If it is the same for both, the later one wins."""
-    return "important" in rule.declarations, not rule.is_layered, *specificity_of(rule.selector)
+    is_important = "important" in rule.declarations
+    # A rule in a layer yields to one in none, but among important rules it is the other way round.
+    return is_important, rule.is_layered == is_important, *specificity_of(rule.selector)
+
+
+def least_rank_of(rule: StyleRule) -> tuple[int, ...]:
+    """Return the rank from which another rule may beat this one.
+
+    The order of layers is not known. It counts for more than specificity, so that is no defence in a layer.
+    """
+    rank = rank_of(rule)
+    return rank[:2] if rule.is_layered else rank
 
 
 def rules_by_element(

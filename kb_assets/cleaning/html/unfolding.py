@@ -7,7 +7,7 @@ from typing import Literal
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from kb_assets.cleaning.html.cascade import MOST_RIVALS, rank_of, selected
+from kb_assets.cleaning.html.cascade import MOST_RIVALS, least_rank_of, rank_of, selected
 from kb_assets.cleaning.html.names import HEADINGS
 from kb_assets.support import css
 from kb_assets.support.css import Effect, own_names, subject_of
@@ -51,13 +51,13 @@ class Reveals:
     def overrule(self, rule: StyleRule, node: LexborNode) -> bool:
         """Whether a rule that need not name the element can undo what this one does to it."""
         if not css.MAY_HIDE.search(rule.declarations):
-            rank = rank_of(css.with_only(rule, css.PROPERTIES[Effect.MOVES_AWAY]))
+            rank = least_rank_of(css.with_only(rule, css.PROPERTIES[Effect.MOVES_AWAY]))
             return any(self._brought_back.get(name, ()) >= rank for name in names_of(node))
         if keeps_its_place(rule.declarations) and node.mem_id in self._around_what_is_visible:
             return True
         if len(self._nameless) > MOST_RIVALS:
             return True
-        rank = rank_of(css.with_only(rule, css.PROPERTIES[Effect.HIDES]))
+        rank = least_rank_of(css.with_only(rule, css.PROPERTIES[Effect.HIDES]))
         return self._shown_without_a_name.get(node.mem_id, ()) >= rank
 
     @cached_property

@@ -43,6 +43,10 @@ def read(tmp_path):
         HIDE + ".part {&.open {display: block}}",
         HIDE + '.a::before {content: "/*"} .part.open {display: block}',
         '@media print {.a::after {content: "}"} .part {display: none}}',
+        "@layer base {.box .part {display: none}} @layer theme {p {display: block}}",
+        "@layer base, theme; @layer theme {p {display: block}} @layer base {.part {display: none}}",
+        ".part {display: none !important} @layer base {p {display: block !important}}",
+        "@layer base {.box .part {position: absolute; left: -9999px}} @layer theme {.part {left: 0}}",
         ".box {visibility: hidden} .part {visibility: visible}",
         ".part {position: absolute; left: -9999px} .box:hover .part {left: 0}",
         ".part {position: absolute; left: -9999px} .part.current {position: static}",
@@ -59,11 +63,12 @@ def test_what_another_rule_can_show_stays(read, css):
         ".box {color: red; .part {display: none}}",
         ".part {display: none; a {color: red}}",
         f"@layer base, parts; @layer parts {{{HIDE}}}",
+        HIDE + "@layer base {main .box p {display: block}}",
         f"@media screen {{{HIDE}}}",
         ".part {position: absolute; left: -9999px} .box {left: 0}",
         "".join(f".box .absent-{number} {{display: none}}" for number in range(400)) + HIDE,
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_nothing_shows_is_dropped(read, css):
     assert read(css, BOX) == ""
