@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -33,7 +34,12 @@ from kb_assets.support.threads import map_ahead
 from kb_assets.support.workers import Workers
 from kb_assets.transforms.running import scrub
 
-_Found = tuple[Item, Callable[[], Capture]]
+
+class _Found(NamedTuple):
+    item: Item
+    read: Callable[[], Capture]
+    losses: tuple[str, ...] = ()
+    """What is known to be lacking before it is cleaned."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +78,7 @@ def preview(
     def jobs() -> Iterator[tuple[_Found, Template]]:
         for target in targets:
             found = list(_find(target))
-            pages = {item.id: read for item, read in found if item.media_type == HTML}
+            pages = {item.id: read for item, read, _ in found if item.media_type == HTML}
             site = len(pages) > 1
             template = (
                 settle_template(None, pages, lambda read: read(), settings, workers) if site else Template()
@@ -80,7 +86,7 @@ def preview(
             yield from ((each, template) for each in found)
 
     def one(job: tuple[_Found, Template]) -> Preview:
-        (item, read), template = job
+        (item, read, losses), template = job
         if item.skipped or item.failed:
             return Preview(item.url, skipped=item.skipped, error=item.failed)
         if item.media_type not in readable:
@@ -89,7 +95,8 @@ def preview(
             fields, transforming = _rules_for(item, editions, source)
             task = partial(_clean_and_chunk, item.url, tokenizer, with_omissions)
             its_job = job_for(read(), item.url, settings.with_fields(fields), template)
-            return with_ocr(workers, partial(with_errors_scrubbed, task, transforming), its_job)
+            shown = with_ocr(workers, partial(with_errors_scrubbed, task, transforming), its_job)
+            return replace(shown, losses=shown.losses + losses)
         except Skip as reason:
             return Preview(item.url, skipped=str(reason))
         except ItemError as cause:
@@ -125,23 +132,24 @@ def _find(target: str) -> Iterator[_Found]:
         try:
             for event in source.listing(Previous()):
                 if isinstance(event, Item):
-                    yield event, partial(source.fetch, event)
+                    yield _Found(event, partial(source.fetch, event))
         except SourceError as cause:
-            yield Item(item.id, item.url, failed=str(cause)), partial(read_file, path)
+            yield _Found(Item(item.id, item.url, failed=str(cause)), partial(read_file, path))
     else:
         missing = Item(item.id, item.url, failed="there is no such file or folder; check the path")
         read = partial(Includer(Folder(path.parent), Previous()).capture, path.name)
-        yield item if path.is_file() else missing, read
+        yield _Found(item if path.is_file() else missing, read)
 
 
 def _download(url: str) -> _Found:
     from kb_assets.sources.website.pages import download
 
     try:
-        final, capture = download(url)
+        final, capture, outage = download(url)
     except ItemError as cause:
-        return Item(url, url, failed=str(cause)), lambda: Capture(b"", UNKNOWN)
-    return Item(final, final, media_type=capture.media_type), lambda: capture
+        return _Found(Item(url, url, failed=str(cause)), lambda: Capture(b"", UNKNOWN))
+    item = Item(final, final, media_type=capture.media_type)
+    return _Found(item, lambda: capture, (outage,) if outage else ())
 
 
 def _clean_and_chunk(

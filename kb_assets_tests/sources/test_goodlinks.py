@@ -167,6 +167,14 @@ def test_no_site_is_contacted_with_fetching_off_or_at_a_private_address(library,
     assert TEXT in library.sync().text
 
 
+def test_a_page_whose_style_sheet_is_down_is_read_as_soon_as_that_is_skipped(library, web):
+    web.pages["/bread"] = f'<link rel="stylesheet" href="site.css">{PAGE}'
+    web.answer("/site.css", 503)
+    library.put(f"{web.url}/bread", title="A loaf")
+    assert "`skip_style_sheets`" in library.sync().warnings[0]
+    assert TEXT in library.sync(skip_style_sheets="site.css").text
+
+
 def test_a_page_that_cannot_be_read_leaves_its_bookmark(library, web):
     web.pages |= {"/broken.pdf": b"%PDF-1.7 and no more", "/song.mp3": b"ID3", "/plain.txt": TEXT}
     for name in ("broken.pdf", "song.mp3", "plain.txt"):

@@ -80,6 +80,13 @@ def topics_asked(site):
     return {name: asked[name] for name in NAMES if asked[name]}
 
 
+def test_a_crawl_goes_on_through_a_page_whose_style_sheet_is_down(harness, site):
+    site.pages[f"/{NAMES[1]}.html"] += '<link rel="stylesheet" href="wide.css">'
+    site.answer("/wide.css", 503)
+    runs = sync_in_several_runs(harness.configure(site.source | SHORT))
+    assert found(runs[-1]) == [NAMES[0], *NAMES[2:]]
+
+
 def test_a_crawl_asks_for_each_page_once_a_round_and_finds_a_page_whose_link_has_moved(harness, site):
     harness.configure(site.source).sync()
     site.requests.clear()

@@ -116,7 +116,13 @@ class GoodLinks(Source):
             item, memo = replace(item, revision=stored.revision), msgspec.convert(stored.memo, Memo)
         bookmark = Bookmark(link.url, (link.summary or "").strip(), link.highlights)
         notes = digest(bookmark)
-        reach = (settings.fetch_pages, settings.allow_hosts, settings.trust_proxy, settings.respect_robots)
+        reach = (
+            settings.fetch_pages,
+            settings.allow_hosts,
+            settings.trust_proxy,
+            settings.respect_robots,
+            settings.skip_style_sheets,
+        )
         # Other settings may reach a page that is lacking, and change nothing about one that is held.
         asked_for = digest(notes, link.word_count, settings.fetch_pages)
         is_same = memo.asked_for == (digest(asked_for, reach) if memo.failed_at else asked_for)

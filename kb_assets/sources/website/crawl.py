@@ -16,6 +16,7 @@ from concurrent.futures import Executor, Future
 from itertools import filterfalse
 
 import msgspec
+from msgspec.structs import replace
 
 from kb_assets.model.errors import ItemThrottledError, RefusedError, SourceError
 from kb_assets.model.items import Item, PathRule
@@ -91,11 +92,18 @@ class Crawl:
     def run(self, pool: Executor, listed: Iterable[str]) -> Iterator[Listed]:
         try:
             for event in self._events(pool, listed):
-                yield still_withdrawn(event, self._visitor.previous) if isinstance(event, Item) else event
+                yield self._with_what_stands(event) if isinstance(event, Item) else event
         except SourceError as error:
             if not isinstance(error, RefusedError | _ShutOutError):
-                yield from self._withdrawn()
+                yield from map(self._with_what_stands, self._withdrawn())
             raise
+
+    def _with_what_stands(self, item: Item) -> Item:
+        """A page that could not be read keeps its withdrawal, and its memo unless it has a new one."""
+        previous = self._visitor.previous
+        if item.failed and item.memo is None and (stored := previous.items.get(item.id)):
+            item = replace(item, memo=stored.memo)
+        return still_withdrawn(item, previous)
 
     def _events(self, pool: Executor, listed: Iterable[str]) -> Iterator[Listed]:
         self._add(listed)
@@ -269,8 +277,9 @@ class Crawl:
             return _skipped(visit, reason)
         if visit.url == self._home and not self._scope.selects(split(visit.url)[1]):
             return _skipped(visit, "start page, read only for its links")
-        if visit.awaits_styles:
-            return Item(visit.url, visit.url, failed=visit.awaits_styles)
+        if visit.awaits_styles:  # The round's later runs go on by the links in its memo.
+            memo = msgspec.to_builtins(visit.page)
+            return Item(visit.url, visit.url, failed=visit.awaits_styles, memo=memo)
         canonical = self._scope.path(visit.page.canonical)
         item = Item(
             visit.url,

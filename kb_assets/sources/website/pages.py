@@ -216,6 +216,7 @@ class Visitor:
                 page = replace(page, style_sheets=stored.style_sheets, validator=validator)
                 capture = replace(capture, styles=None)
             elif outage:  # Text that the sheet hides would be indexed.
+                page = replace(page, style_sheets=stored.style_sheets, validator=None)
                 return visit(page, awaits_styles=outage)
             else:
                 page, capture = replace(page, style_sheets=versions), replace(capture, styles=styles)
@@ -372,8 +373,9 @@ def unlinked(items: Iterable[Item]) -> set[str]:
     return {url for url in pages if url not in linked}
 
 
-def download(url: str) -> tuple[str, Capture]:
-    """One page on its own, and its address after redirects."""
+def download(url: str) -> tuple[str, Capture, str | None]:
+    """Return a page's address after redirects, the page, and what is to be said of a style sheet that is down."""
+    outage = None
     with Client() as client:
         try:
             response = client.request("GET", url)
@@ -383,5 +385,7 @@ def download(url: str) -> tuple[str, Capture]:
             raise ItemError(f"{response.summary}; check the address")
         capture = Capture(response.body, _media_type(response), response.charset)
         if capture.media_type == HTML and (final := normalize(response.url)):
-            capture = replace(capture, styles=StyleSheets(client).rules_for(final, capture.data)[0])
-    return response.url.partition("#")[0], capture
+            sheets = StyleSheets(client)
+            styles, versions = sheets.rules_for(final, capture.data)
+            capture, outage = replace(capture, styles=styles), sheets.outage(final, versions)
+    return response.url.partition("#")[0], capture, outage

@@ -23,6 +23,7 @@ from kb_assets.support.http import Client, RetryPolicy
 
 class Website(Source):
     checks_itself = True
+    keeps_failed_memos = True
 
     def __init__(self, settings: WebsiteOptions) -> None:
         self._settings = settings

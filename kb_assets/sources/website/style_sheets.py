@@ -55,7 +55,9 @@ class StyleSheets:
         return rules_for(page, sheets), versions
 
     def have_changed(self, url: str, versions: Versions) -> bool:
-        """Whether one of a page's sheets is now another. One that is lost is taken to be the same."""
+        """Whether one of a page's sheets is now another, or skipped. One that is lost is taken to be the same."""
+        if any(version and self._is_skipped(path) for path, version in versions.items()):
+            return True
         origin = split(url)[0]
         now: Versions = {path: found[1].digest for path in versions if (found := self._get(origin + path))}
         lost = lost_sheets(versions, now)
@@ -71,13 +73,16 @@ class StyleSheets:
                 )
         return None
 
+    def _is_skipped(self, path: str) -> bool:
+        return self._skipped.excludes(unquote(bare(path)).lstrip("/"))
+
     def _get(self, url: str) -> tuple[str, Sheet] | None:
         with self._turns.setdefault(url, threading.Lock()):
             return self._downloaded(url)
 
     def _download(self, url: str) -> tuple[str, Sheet] | None:
         """Return its address after redirects, and the sheet, which is empty if it is gone. None if it is not read."""
-        if self._skipped.excludes(unquote(bare(split(url)[1])).lstrip("/")) or not self.allows(url):
+        if self._is_skipped(split(url)[1]) or not self.allows(url):
             return None
         try:
             response = get_on_site(self._client, url, MAX_BYTES)

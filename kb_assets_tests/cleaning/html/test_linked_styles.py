@@ -141,6 +141,21 @@ def test_a_new_page_fails_while_its_sheet_is_down_unless_that_is_skipped(project
     assert "/css/base.css" not in [request.path for request in site.requests]
 
 
+def test_a_preview_names_a_sheet_that_is_down(project, site):
+    site.answer("/css/site.css", 503, {"Retry-After": "3600"})
+    shown = " ".join(project.kb("preview", site.url).output.split())
+    assert "day ticket" in shown
+    assert "needs the style sheet /css/site.css, which answered 503" in shown
+
+
+@pytest.mark.parametrize("kind", ["website", "links"])
+def test_unchanged_pages_follow_the_setting_that_skips_a_sheet(project, site, kind):
+    source = source_for(site, kind)
+    for skipped in ([], ["site.css"], []):
+        synced = Harness(project).configure(source | {"skip_style_sheets": skipped}).sync()
+        assert ("night fare" in synced.text) == bool(skipped)
+
+
 @pytest.mark.parametrize(
     "answer", [(302, {"Location": "/css/site.css"}), (200, {"Content-Type": "text/css"}, " " * 5_000_001)]
 )
