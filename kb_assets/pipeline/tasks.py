@@ -1,6 +1,7 @@
 """What worker processes do to one document. It imports no ledger, so that they start quickly."""
 
 import dataclasses
+import re
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 from urllib.parse import unquote, urlsplit
@@ -55,6 +56,9 @@ UNTRANSFORMED = Transforming()
 def whereabouts(url: str) -> tuple[str, str | None]:
     """All that cleaning learns from a URL: a name, and a base for links. A moved folder changes neither."""
     parts = urlsplit(url)
+    # Azure Repos names a file in the query, and no relative link leads from there to another.
+    if file := re.fullmatch(r"version=G[BTC][^&]+&path=.*/([^/&]+)", parts.query):
+        return unquote(file[1]), None
     name = unquote(parts.path.rstrip("/").rpartition("/")[2]) or parts.netloc
     return name, url if parts.scheme in ("http", "https") else None
 

@@ -20,9 +20,19 @@ from kb_assets.model.media import HTML, media_type_of
 from kb_assets.sources.base import Previous
 from kb_assets.support import includes, style_sheets
 from kb_assets.support.decoding import decode
-from kb_assets.support.includes.expansion import ANYWHERE, HIDDEN, MAX_CHARACTERS, Expansion, UnavailableError
+from kb_assets.support.includes.expansion import (
+    ANYWHERE,
+    HIDDEN,
+    MAX_CHARACTERS,
+    Expansion,
+    UnavailableError,
+    is_hidden,
+)
 from kb_assets.support.own_output import OWN_OUTPUT, is_own_content
 from kb_assets.support.source_code import code_of
+
+IN_LFS = "stored in Git LFS"
+LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 _ABSENT = ""
 
@@ -207,7 +217,7 @@ class Includer:
         tree, refusal = self._tree, self._previous.include_refusal
         if (target := self._target(name)) is None:
             return None
-        if any(part.startswith(".") for part in target.split("/")):
+        if is_hidden(target):
             raise UnavailableError(HIDDEN)
         inclusion = Inclusion(tree.url(target), tree.place(target), "")
         if reason := refusal(tree.place(page), inclusion):  # What is another's is not even opened.
@@ -234,6 +244,8 @@ def _names_of_sheet(referrer: str, address: str) -> list[str]:
 def _included_text(data: bytes) -> str:
     if len(data) > MAX_CHARACTERS:
         raise UnavailableError("too large")
+    if data.startswith(LFS_POINTER):
+        raise UnavailableError(IN_LFS)
     try:
         return _text(data)
     except ItemError:

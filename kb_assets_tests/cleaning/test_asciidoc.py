@@ -157,3 +157,13 @@ def test_a_footnote_may_touch_the_word_before_it():
     source = "= Fees\n\nIt costs 10footnote:[Before tax.] a day."
     assert body(source, "a.adoc") == "It costs 10[1] a day.\n\n[1] Before tax."
     assert dropped(source, "a.adoc") == []
+
+
+def test_an_icon_in_a_cell_says_yes_or_no():
+    source = "= Ovens\n\n|===\n|Part |Small |Large\n\n|Fan |icon:times[] |icon:check[role=green]\n|==="
+    assert body(source, "a.adoc").endswith("| Fan | ✗ | ✓ |")
+
+
+def test_a_nested_list_with_a_style_does_not_end_the_outer_one():
+    lines = body("= Steps\n\n. Mix\n[loweralpha]\n.. Flour\n. Bake", "a.adoc").splitlines()
+    assert (lines[0], lines[-1]) == ("1. Mix", "2. Bake")

@@ -426,3 +426,66 @@ def test_a_link_whose_address_is_unknown_keeps_its_text_and_is_no_loss(link):
     source = f"{JEKYLL}See {link} first."
     assert body(source) == "See the keys first."
     assert not accounted(source)[1].unread
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("See [](care/oven.md#door) and <project:tins.rst>.", "See care/oven#door and tins."),
+        ("(a)=\nSee [](#oven-care).", "See oven-care."),
+        ("{octicon}`rocket;1em` Bake it {fas}`check`", "Bake it ✓"),
+        ("[](#top)Bake it.", "Bake it."),
+        ("```{seealso}\nTins.\n```", "> **See also**\n>\n> Tins."),
+        ("```{glossary}\nCrumb\n  The inside.\n```", "**Crumb**\n\nThe inside."),
+        ("Ask [[Alice]] on [[2024-03-04]].", "Ask Alice on 2024-03-04."),
+        ("See [[Oven care]].^[Or ask.]", "See Oven care. (Or ask.)"),
+        (
+            '| a | b |\n|-|-|\n| :::image type="icon" source="m/yes-icon.svg"::: | :material-close: |',
+            "| a | b |\n| --- | --- |\n| ✓ | ✗ |",
+        ),
+        ("| a |\n|-|\n| :material-flask: |", "| a |\n| --- |\n| flask |"),
+        (":octicons-clock-24:{ .lg .middle } Bake it.", "Bake it."),
+        ('<figure markdown="span">\n  ![An oven](a.png)\n</figure>', "An oven"),
+        ("<div markdown>\nIt is **hot**.\n</div>", "It is **hot**."),
+        ("It is hot.\n{ .annotate }\n\n{: .wide #top }\nWait.", "It is hot.\n\nWait."),
+        ("| a |\n|-|\n| 1 |\n{.striped}", "| a |\n| --- |\n| 1 |"),
+        ("Use RH.\n\n*[RH]: Relative humidity\n*[BTU]: A unit", "Use RH.\n\nRH: Relative humidity"),
+        ('{{< figure\n  src="a.png"\n  caption="An oven"\n>}}\nBake it.', "An oven\n\nBake it."),
+        ('Use a {{< glossary_tooltip term_id="tin" >}}.', "Use a tin."),
+        ('{{< tab header="Linux" lang="sh" >}}\nbake\n{{< /tab >}}', "**Linux**\n\n```sh\nbake\n```"),
+    ],
+)
+def test_a_generators_markup_is_read_as_its_site_shows_it(source, expected):
+    assert body(f"# Title\n\n{source}") == expected
+    assert "unexplained" not in dict(dropped(f"# Title\n\n{source}"))
+
+
+def test_an_expression_of_gitbook_gives_the_pages_value_or_is_named():
+    heat, wait = (f'<code class="expression">{name}</code>' for name in ("page.vars.heat", "space.vars.wait"))
+    document, account = accounted(f"---\nvars:\n  heat: 220\n---\nUse {heat} for {wait}.")
+    assert to_text(document.blocks[1:]) == "Use 220 for [unknown: space.vars.wait]."
+    assert [part.name for part in account.unread] == ["space.vars.wait"]
+
+
+def test_a_date_of_microsoft_learn_has_its_month_first():
+    assert cleaned("---\nms.date: 03/04/2024\n---\nBake it.").metadata.modified.month == 3
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "---\nexecute:\n  echo: false\n---",
+        "```{r setup, include=FALSE}\nknitr::opts_chunk$set(fig.dim = c(4, 3),\n  echo = FALSE)\n```",
+    ],
+)
+def test_a_document_may_hide_the_code_of_all_its_cells(opening):
+    cells = "```{r}\nlog_in()\n```\n\n```{r echo=TRUE}\nbake()\n```\n\n```{mermaid}\nA --> B\n```"
+    assert to_text(cleaned(f"{opening}\n\n{cells}", "a.qmd").blocks[1:]) == "bake()\nA --> B"
+
+
+def test_a_labelled_equation_is_math_and_an_embedded_cell_is_named():
+    document, account = accounted(
+        "Heat is\n\n$$\nq_1 * t\n$$ {#eq-heat}\n\n{{< embed a.ipynb#fig >}}", "a.qmd"
+    )
+    assert document.blocks[2] == Code("q_1 * t", "math")
+    assert [part.name for part in account.unread] == ["a.ipynb#fig"]

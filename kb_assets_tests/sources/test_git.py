@@ -209,6 +209,31 @@ def test_a_page_is_cited_on_its_published_site(project, repository):
     ]
 
 
+def test_a_site_may_publish_its_pages_as_files(project, repository):
+    repository.commit({"docs/it/index.rst": "All about computers.", "docs/fees.csv": "Loaf,Fee\nRye,5"})
+    entries = configured(project, site_url="https://example.com/en/*.html").sync().entries
+    assert [entries[f"docs/{name}"].item.url for name in ("it/index.rst", "travel.md", "fees.csv")] == [
+        f"https://example.com/en/{path}" for path in ("it/index.html", "travel.html", "fees.csv")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("settings", "link"),
+    [
+        ({}, "{host}/handbook/blob/main/docs/travel.md#top"),
+        ({"forge": "azure"}, "travel.md#top"),
+        ({"site_url": "https://example.com"}, "travel.md#top"),
+    ],
+)
+def test_a_page_has_its_files_name_and_no_link_is_made_up(project, repository, settings, link):
+    repository.commit({"docs/night-trains.md": "Book them early, as [the rules](travel.md#top) say."})
+    with GitHost(repository.folder.parent) as host:
+        synced = configured(project, url=f"{host.url}/handbook.git", **settings).sync()
+    assert synced.markdown("docs/night-trains.md") == (
+        f"# night trains\n\nBook them early, as [the rules]({link.format(host=host.url)}) say."
+    )
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -13,6 +13,7 @@ from kb_assets.sources.includes import Includer
 CODE = "import os\n\n# --8<-- [start:heat]\ndef heat():\n    return 220\n# --8<-- [end:heat]\n"
 FILES = {
     "parts/hot.md": "---\ntitle: Unseen\n---\nIt is *hot*.\n",
+    "two.md": "One.",
     "parts/two.md": "One.\n\nTwo.\n",
     "parts/_door.mdx": "import Hot from './hot.md';\n\nShut the {props.thing}.\n\n<Hot />\n",
     "parts/hot.rst": "It is *hot*.\n\n.. cut\n\nUnseen.\n",
@@ -22,6 +23,9 @@ FILES = {
     "layouts/shortcodes/hot.html": "It is *hot*.",
     "layouts/shortcodes/clever.html": "{{ .Inner }}",
     "_includes/hot.md": "It is *hot*.",
+    ".gitbook/includes/hot.md": "---\ntitle: hot\n---\n\nIt is *hot*.",
+    "parts/care.md": "# Care\n\n```sh\n# wipe\n```",
+    "parts/_box.mdx": "Give the {props.thing} `{thing}`:\n\n```jsx\n<p>{children}</p>\n```",
     "oven.py": CODE,
 }
 HOT = "It is *hot*."
@@ -51,6 +55,31 @@ def read(root, name, text, files=FILES):
         ("a/b.md", "{% include hot.md %}", HOT),
         ("a/b.md", "```{include} ../parts/hot.md\n```", HOT),
         ("a.md", "```{literalinclude} oven.py\n:language: py\n:pyobject: heat\n```", HEAT),
+        ("a.md", "````{only} html\n```{include} parts/hot.md\n```\n````", HOT),
+        ("a.md", "- ```{eval-rst}\n  .. include:: parts/hot.rst\n     :end-line: 1\n  ```", f"- {HOT}"),
+        (
+            "a.md",
+            "```{csv-table}\n:file: parts/loaves.csv\n:header-rows: 1\n```",
+            "| Loaf | Time |\n| --- | --- |\n| Rye | 50 |",
+        ),
+        ("a/b.md", '{% include "../.gitbook/includes/hot.md" %}', HOT),
+        ("a/two.md", "{!two.md!}", "One."),
+        (
+            "a.md",
+            '# Oven\n\n## Use\n\n{% include-markdown "parts/care.md" heading-offset=2 %}',
+            "## Use\n\n### Care\n\n```sh\n# wipe\n```",
+        ),
+        (
+            "a.mdx",
+            "import Box from './parts/_box.mdx';\n\n<Box thing=\"box\" />",
+            "Give the box `{thing}`:\n\n```jsx\n<p>{children}</p>\n```",
+        ),
+        (
+            "a.md",
+            "```mdx-code-block\nimport Tabs from '@theme/Tabs';\nimport Hot from './parts/hot.md';\n\n"
+            '<TabItem label="Gas">\n```\n\n<Hot />\n\n```mdx-code-block\n</TabItem>\n```',
+            f"**Gas**\n\n{HOT}",
+        ),
         ("a/b.md", "| a |\n|---|\n| [!INCLUDE [x](../parts/two.md)] |", "| a |\n| --- |\n| One. Two. |"),
         ("a.md", ':::code language="py" source="oven.py" range="4-5":::', HEAT),
         ("a.md", "```py\n{{#include oven.py:4:5}}\n```", HEAT),
@@ -59,6 +88,7 @@ def read(root, name, text, files=FILES):
         ("a.qmd", "{{< include parts/hot.md >}}", HOT),
         ("content/a.md", '{{% readfile file="/parts/hot.md" %}}', HOT),
         ("content/a.md", '{{% include "parts/hot" %}}', HOT),
+        ("content/a.md", '{{< readfile\n  file="/parts/hot.md"\n>}}', HOT),
         ("content/a.md", "{{% hot %}}\n\n{{< clever >}}\nKept.\n{{< /clever >}}", f"{HOT}\n\nKept."),
         (
             "a/b.mdx",
@@ -149,8 +179,9 @@ def test_what_may_not_be_read_is_named(tmp_path, form, path, reason):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
+        ("a.Rmd", 'Read this first.\n\n```{r child="parts/hot.md"}\n```'),
         ("a.mdx", "import Hot from './parts/hot.md';\n\n<Hot>Read this first.</Hot>"),
-        ("a.md", "Read this first.\n\n```{eval-rst}\n.. include:: parts/hot.rst\n```"),
+        ("a.md", "Read this first.\n\n````{epigraph}\n```{include} parts/hot.md\n```\n````"),
     ],
 )
 def test_an_include_in_a_form_that_is_not_filled_in_is_named(tmp_path, name, text):
@@ -255,3 +286,52 @@ def test_an_imported_constant_gives_its_value(tmp_path, text, expected, unread):
     module = "export const HEAT: number = 220; // Fan.\nexport const WAIT = 5\n  * 60\n"
     files = {"oven.ts": module + "export const tin = {\n  size: 'large',\n};", "oven.json": '{"heat": 1.50}'}
     assert read(tmp_path, "a.mdx", text, files) == (expected, unread)
+
+
+def test_a_pointer_to_git_lfs_is_not_included_as_text(tmp_path):
+    files = {"a.csv": "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12\n"}
+    assert read(tmp_path, "a.md", 'Read this first.\n\n--8<-- "a.csv"', files) == (
+        "Read this first.",
+        ["a.csv (stored in Git LFS)"],
+    )
+
+
+ANTORA = {
+    "docs/antora.yml": "name: kiln\nversion: 2.10\nasciidoc:\n  attributes:\n"
+    "    heat: 220\n    fuel: gas@\n    fan: ''\n    grill: false\n",
+    "docs/modules/ROOT/partials/hot.adoc": "include::partial$word.adoc[]",
+    "docs/modules/ROOT/partials/word.adoc": "Hot.",
+    "docs/modules/ROOT/pages/index.adoc": "Welcome.",
+    "docs/modules/care/partials/word.adoc": "Wipe.",
+}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "unread"),
+    [
+        ("Use {heat} in {page-component-version}.", "Use 220 in 2.10.", []),
+        (":heat: 1\n:fuel: wood\n\nUse {heat} and {fuel}.", "Use 220 and wood.", []),
+        ("ifdef::fan[A fan.]\nifdef::grill[A grill.]", "A fan.", []),
+        ("include::ROOT:partial$hot.adoc[]", "Hot.", []),
+        ("include::2.10@kiln:care:partial$word.adoc[]\ninclude::kiln::partial$word.adoc[]", "Wipe. Hot.", []),
+        ("include::ROOT:index.adoc[]", "Welcome.", []),
+        (
+            "Read this first.\n\ninclude::1.0@partial$word.adoc[]\ninclude::mill:care:partial$word.adoc[]",
+            "Read this first.",
+            [
+                f"{id} (it is in another component or version)"
+                for id in ("1.0@partial$word.adoc", "mill:care:partial$word.adoc")
+            ],
+        ),
+    ],
+)
+def test_a_page_of_antora_has_its_components_attributes_and_resources(tmp_path, text, expected, unread):
+    page = f"= Oven\n\n{text}"
+    assert read(tmp_path, "docs/modules/care/pages/daily/a.adoc", page, ANTORA) == (expected, unread)
+
+
+@pytest.mark.parametrize("first", ["ms.author: docs", " title: include file", "# Required.\nauthor: docs"])
+def test_an_include_of_microsoft_learn_is_a_block_without_its_front_matter(tmp_path, first):
+    files = {"hot.md": f"---\n{first}\n---\n> It is hot.\n"}
+    page = '[!INCLUDE [x](hot.md "Heat")]\nWear gloves.'
+    assert read(tmp_path, "a.md", page, files) == ("> It is hot.\n\nWear gloves.", [])

@@ -268,6 +268,7 @@ class Reader:
         rest = self._rest_of_paragraph(lines, is_in_list=True) if has_text else ()
         html = [f"<p>{self._inline.html(chr(10).join([text, *rest]))}</p>"]
         while True:
+            is_adjacent = bool(lines and lines[0].strip())
             while lines and not lines[0].strip():
                 lines.popleft()
             line = lines[0].rstrip() if lines else ""
@@ -278,6 +279,8 @@ class Reader:
                     html.append(self._block(lines, options) if lines else "")
             elif (marker := _marker(line)) and marker not in markers:
                 html.append(self._list(lines, {}, markers))
+            elif is_adjacent and _styles_a_list(lines, markers):
+                html.append(self._list(lines, self._options(lines), markers))
             else:
                 return "".join(html)
 
@@ -297,6 +300,15 @@ def _marker(line: str) -> str:
         return re.sub(r"^[a-z]", "a", re.sub(r"\d+|(?<=<)\.", "1", item[1]))
     term = _TERM.fullmatch(line) if ("::" in line or ";;" in line) and not _HEADING.fullmatch(line) else None
     return term[2] if term else ""
+
+
+def _styles_a_list(lines: Lines, outer: tuple[str, ...]) -> bool:
+    """Say whether a line such as `[loweralpha]` comes next, and then a list of a new kind."""
+    return (
+        len(lines) > 1
+        and bool(_OPTIONS.fullmatch(lines[0].rstrip()))
+        and _marker(lines[1].rstrip()) not in ("", *outer)
+    )
 
 
 def _listed(text: str) -> Options:

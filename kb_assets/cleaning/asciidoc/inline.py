@@ -118,7 +118,9 @@ class Inline:
                 return self._styled(content)
             case "menu":
                 return self._styled(" > ".join(filter(None, [target, content])))
-            case "icon" | "anchor" | "indexterm":
+            case "icon":  # As Asciidoctor writes it, so that a tick in a cell is read.
+                return f'<i class="fa fa-{escape(self._plain(target))}"></i>'
+            case "anchor" | "indexterm":
                 return ""
         address = self._plain(f"mailto:{target}" if name == "mailto:" else target)
         return _link(address, self._styled(label) or escape(self._plain(target)))

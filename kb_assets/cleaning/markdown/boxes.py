@@ -29,7 +29,8 @@ def label_of(kind: str, title: str) -> str:
     kind = kind.lower()
     if kind not in ADMONITIONS - _UNNAMED or title.lower().startswith(kind):
         return title
-    return f"{kind.capitalize()}: {title}" if title else kind.capitalize()
+    name = "See also" if kind == "seealso" else kind.capitalize()
+    return f"{name}: {title}" if title else name
 
 
 def title_in(attributes: str) -> str:

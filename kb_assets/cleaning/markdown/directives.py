@@ -56,6 +56,10 @@ def directive_blocks(directive: Directive, reader: Reader, is_colon_fence: bool)
         return reader.rst(body)
     if name == "raw" and argument == "html":
         return reader.html(body)
+    if name in ("include", "literalinclude"):  # It stands where includes are not filled in.
+        reader.account.add_unread("include", argument)
+    if name == "glossary":  # Its definitions are indented under their terms.
+        return reader.nested(re.sub(r"(?m)^(\S.*)\n[ \t]+", r"\1\n: ", body))
     if name in sphinx.UNSHOWN or name == "raw":
         reader.account.drop("table of contents" if name in ("toctree", "contents") else "not shown", body)
         return []

@@ -60,10 +60,11 @@ def metadata_of(fields: Mapping[str, object], declared: Collection[str] = ()) ->
     if _says(values("draft"), "true", "yes", "on") or _says(values("published"), "false", "no", "off"):
         raise Skip(DRAFT)
     tags = (tag.strip() for value in values("tags", "keywords", "categories") for tag in value.split(","))
+    month_first = (re.sub(r"^(\d\d?)/(\d\d?)/(\d{4})$", r"\3-\1-\2", day) for day in values("ms.date"))
     return Metadata(
         title=next(iter(values("title")), None),
         author=", ".join(values("author") or values("authors")) or None,
-        modified=next(filter(None, map(_date, values(*_DATES, "ms.date", "date"))), None),
+        modified=next(filter(None, map(_date, [*values(*_DATES), *month_first, *values("date")])), None),
         language=next((tag.replace("_", "-") for tag in values("lang", "language", "locale")), None),
         tags=tuple(dict.fromkeys(filter(None, tags))),
         fields=declared_among(_properties(fields), declared),

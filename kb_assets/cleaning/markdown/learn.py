@@ -7,6 +7,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 
 from kb_assets.cleaning.markdown.boxes import end_box, line_at, start_box
+from kb_assets.cleaning.markdown.mkdocs import sign_of
 from kb_assets.cleaning.markdown.spans import attribute
 
 _SCOPE = re.compile(r":::\s*(zone|moniker)(?:(-end)|\s+((?:pivot|range|target)\s*=.*))\s*")
@@ -64,6 +65,8 @@ def inline(state: StateInline, silent: bool) -> bool:
             state.push("text", "", 0).content = found[1]
         else:
             key = {"image": "alt-text", "no-loc": "text"}.get(found[1], "source")
-            state.push("text", "", 0).content = attribute(found[2], key)
+            file = attribute(found[2], "source").rpartition("/")[2].lower()
+            sign = sign_of(file) if attribute(found[2], "type") == "icon" else ""  # An icon has no alt text.
+            state.push("text", "", 0).content = attribute(found[2], key) or sign
     state.pos = found.end()
     return True

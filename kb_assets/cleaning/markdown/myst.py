@@ -7,6 +7,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 
 from kb_assets.cleaning.markdown.boxes import line_at
+from kb_assets.cleaning.markdown.mkdocs import sign_of
 from kb_assets.cleaning.sphinx import ROLE_TAGS, role_text
 
 SIGNS = re.compile(
@@ -17,6 +18,9 @@ SIGNS = re.compile(
 _LABEL = re.compile(r"\([\w:./ -]+\)=")
 _ATTRIBUTES = re.compile(r"\{[.#][^{}]*\}")
 _ROLE = re.compile(r"(?<![${])\{([A-Za-z][\w:+.-]{0,60})\}(`{1,3})(?!`)(.{1,1000}?)(?<!`)\2(?!`)", re.DOTALL)
+_ICON_ROLE = re.compile(r"octicon|fa[bsr]?|material-\w+")
+_BARE_LINK = re.compile(r"\[\]\(([^\s():]{1,500})\)|<project:([^\s<>]{1,500})>")
+_PAGE_SUFFIX = re.compile(r"\.(?:md|rst|ipynb)(?![^#])")
 _COLON_FENCE = re.compile(r"(:{3,})\s*(\{[A-Za-z][\w:-]*\}.*)")
 _DIRECTIVE = re.compile(r"\{([A-Za-z][\w:-]*)\}\s*(.*)")
 _OPTION = re.compile(r"\s*:([\w-]+):(?:\s+(.*))?")
@@ -84,6 +88,19 @@ def colon_fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return False
 
 
+def bare_link(state: StateInline, silent: bool) -> bool:
+    """Read `[](page.md)` as its target, whose title Sphinx would show. Elsewhere `[](#id)` shows nothing."""
+    if not (found := _BARE_LINK.match(state.src, state.pos, state.posMax)):
+        return False
+    target = found[1] or found[2]
+    if not (found[2] or state.env.get("is_myst") or _PAGE_SUFFIX.search(target)):
+        return False
+    if not silent:
+        state.pending += _PAGE_SUFFIX.sub("", target).lstrip("#./")
+    state.pos = found.end()
+    return True
+
+
 def role(state: StateInline, silent: bool) -> bool:
     """Read a role, such as {ref}`text <target>`, as the text that Sphinx shows."""
     if not (found := _ROLE.match(state.src, state.pos, state.posMax)):
@@ -91,6 +108,8 @@ def role(state: StateInline, silent: bool) -> bool:
     if not silent and (tag := ROLE_TAGS.get(found[1])):
         for kind, content in (("html_inline", f"<{tag}>"), ("text", found[3]), ("html_inline", f"</{tag}>")):
             state.push(kind, "", 0).content = content
+    elif not silent and _ICON_ROLE.fullmatch(found[1]):
+        state.pending += sign_of(found[3])
     elif not silent:
         text, is_code = role_text(found[1], " ".join(found[3].split()))
         state.push("code_inline" if is_code else "text", "", 0).content = text

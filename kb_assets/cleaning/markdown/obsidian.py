@@ -3,7 +3,7 @@
 `[[bin]]`, `==x==` and a final `^abc123` are also ordinary text, so they stay as written unless the file shows
 itself to be a note. It does so, outside its code, by an embed, by a link with `|`, `#` or a title of several words,
 by any link beside a comment, or by a capitalized link beside a highlight or a block id. A comment that stands apart
-from the text is dropped in any file.
+from the text is dropped in any file, and a link to a capitalized name or to a day gives its text in any.
 """
 
 import re
@@ -25,6 +25,7 @@ _CONTENTS = ("toc", "_toc_", "_tosp_")
 _SIZE = re.compile(r"\d+(?:x\d+)?")
 _HIGHLIGHT = re.compile(r"(?<![\w=])==(?![\s=])([^=\n]{1,500})(?<!\s)==(?![\w=])")
 _BLOCK_ID = re.compile(r"(?:^|[ \t])\^(?!\d+$)[A-Za-z\d-]{3,}$", re.MULTILINE)
+_A_TITLE = re.compile(r"[A-Z][a-z]|\d{4}-\d\d-\d\d")
 _ONLY_IN_A_WIKI = re.compile(r"[|#]|^[A-Z\d]\S* \S")
 
 
@@ -48,7 +49,7 @@ def wikilink(state: StateInline, silent: bool) -> bool:
     found = WIKILINK.match(state.src, state.pos, state.posMax)
     if not found or normalizeReference(found[2]) in state.env.get("references", {}):
         return False
-    if not state.env.get("is_obsidian") and found[2].lower() not in _CONTENTS:
+    if not (state.env.get("is_obsidian") or found[2].lower() in _CONTENTS or _A_TITLE.match(found[2])):
         return False
     if not silent:
         target, _, alias = found[2].replace("\\|", "|").partition("|")

@@ -11,7 +11,17 @@ from mdit_py_plugins.deflist import deflist_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
-from kb_assets.cleaning.markdown import boxes, learn, mdx, myst, obsidian, pandoc_tables, quarto, shortcodes
+from kb_assets.cleaning.markdown import (
+    boxes,
+    learn,
+    mdx,
+    mkdocs,
+    myst,
+    obsidian,
+    pandoc_tables,
+    quarto,
+    shortcodes,
+)
 from kb_assets.cleaning.markdown.spans import INLINE_ELEMENTS
 
 MAX_NESTING = 100
@@ -21,6 +31,13 @@ _INTERRUPTS = ["paragraph", "reference", "blockquote", "list"]
 _ELEMENTS = {*block_names, *INLINE_ELEMENTS, "svg", "video", "audio", "object", "math", "button"}
 _OPENING = re.compile(r"<!--|</?([A-Za-z][\w-]*)")
 _CODE = re.compile(r"`[^`]+`")
+_INLINE_RULES = (
+    *(shortcodes.inline, shortcodes.expression, learn.inline, myst.role, myst.bare_link),
+    *(obsidian.wikilink, quarto.inline, mkdocs.icon),
+)
+_HOLDS_MARKDOWN = re.compile(
+    r"""<(?:div|figure|details|section|center)\b[^<>]{0,500}\smarkdown\b(?!=["']?0)[^<>]*+>\s*"""
+)
 _RAW = ("script", "style", "pre", "textarea", "title", "iframe")
 
 
@@ -31,13 +48,13 @@ def parser(is_mdx: bool, is_quarto: bool) -> MarkdownIt:
     md.use(dollarmath_plugin, allow_blank_lines=False, allow_labels=False).disable("math_inline")
     blocks = md.block.ruler
     blocks.at("table", _table, {"alt": ["paragraph", "reference"]})
-    for rule in (shortcodes.block, learn.block, myst.hidden_line, myst.colon_fence):
+    for rule in (shortcodes.block, learn.block, myst.hidden_line, myst.colon_fence, mkdocs.block):
         blocks.before("table", f"{rule.__module__}.{rule.__name__}", rule, {"alt": _INTERRUPTS})
     blocks.before("table", "fenced_box", boxes.fenced, {"alt": _INTERRUPTS})
     blocks.before("table", "indented_box", boxes.indented, {"alt": _INTERRUPTS})
     blocks.at("html_block", mdx.html_block if is_mdx else _html_block, {"alt": _INTERRUPTS[:3]})
-    for inline in (shortcodes.inline, learn.inline, myst.role, obsidian.wikilink, quarto.inline):
-        md.inline.ruler.before("backticks", inline.__module__, inline)
+    for inline in _INLINE_RULES:
+        md.inline.ruler.before("backticks", f"{inline.__module__}.{inline.__name__}", inline)
     md.core.ruler.before("text_join", "obsidian", obsidian.marks)
     if is_quarto:
         blocks.before("table", "caption", quarto.caption)
@@ -68,10 +85,15 @@ def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _html_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A line that opens with `<placeholder>`, or with a `<script>` that is never closed, is prose."""
+    """A line that opens with `<placeholder>`, or with a `<script>` that is never closed, is prose.
+
+    The lines after `<div markdown>` are Markdown, with no blank line between.
+    """
     position = state.bMarks[start] + state.tShift[start]
     if not (opening := _OPENING.match(state.src, position)):
         return False
+    if _HOLDS_MARKDOWN.fullmatch(state.src, position, state.eMarks[start]):
+        return rules_block.html_block(state, start, start + 1, silent)
     name = (opening[1] or "").lower()
     closing = f"</{name}>" if name else "-->"
     if not (name in _ELEMENTS or opening[0].startswith("</")) or name in _RAW:

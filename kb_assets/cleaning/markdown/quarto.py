@@ -1,6 +1,7 @@
 """What Quarto and R Markdown add to Markdown: cells of code, Pandoc's attributes, notes and captions."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from markdown_it.rules_block import StateBlock
@@ -16,6 +17,9 @@ _NOTE = re.compile(r"\^\[((?:[^\[\]]|\[[^\[\]]{0,500}\]){1,2000}+)\]")
 _CELL = re.compile(r"\{([A-Za-z]\w*)([\s,][^{}]*)?\}")
 _CELL_OPTION = re.compile(r"(?:#|//|%%|--)\|\s?(.*)")
 _SETTING = re.compile(r"""([\w.-]++)\s*[:=]\s*(?:"([^"\n]*)"|'([^'\n]*)'|([^\n]*))""")
+_KNITR_DEFAULTS = re.compile(r"(?m)^[ \t]*+(?:knitr::)?opts_chunk\$set\(((?:[^()]|\([^()]*+\)){0,2000}+)")
+_DIAGRAMS = ("mermaid", "dot")  # Their code is all that we have of the picture.
+_EQUATION_LABEL = re.compile(r"\$\$ ?\{#eq-[\w-]+\}")
 _CAPTION = re.compile(r"(?:Table)?: +(.+)")
 
 
@@ -24,9 +28,26 @@ class Cell(NamedTuple):
     code: str
     captions: list[str]
     is_hidden: bool
+    child: str
+    """The document that knitr puts in its place."""
 
 
-def cell_of(info: str, content: str) -> Cell | None:
+def without_equation_labels(source: str) -> str:
+    return _EQUATION_LABEL.sub("$$", source)
+
+
+def cell_defaults(values: Mapping[str, str]) -> dict[str, str]:
+    """Return the options that the front matter's `execute` gives every cell."""
+    return {key: values.get(f"page.execute.{key}", "") for key in ("echo", "include")}
+
+
+def defaults_set_by(cell: Cell) -> dict[str, str]:
+    """Return the options that a cell gives those after it, with knitr's `opts_chunk$set`."""
+    call = _KNITR_DEFAULTS.search(cell.code)
+    return dict(re.findall(r"\b(echo|include)\s*=\s*(\w+)", call[1])) if call else {}
+
+
+def cell_of(info: str, content: str, defaults: Mapping[str, str]) -> Cell | None:
     """Return the cell that a fence such as `{python}` holds, without its `#|` options."""
     if not (found := _CELL.fullmatch(info)):
         return None
@@ -38,10 +59,12 @@ def cell_of(info: str, content: str) -> Cell | None:
         count += 1
     settings = filter(None, map(_SETTING.search, stated))
     options = {each[1].replace(".", "-"): (each[2] or each[3] or each[4] or "").strip() for each in settings}
+    if found[1] not in _DIAGRAMS:
+        options = {**defaults, **options}
     is_left_out = options.get("include", "").lower() in ("false", "f")
     captions = [text for key, text in options.items() if key.endswith(("-cap", "-alt")) and not is_left_out]
     is_hidden = is_left_out or options.get("echo", "").lower() in ("false", "f")
-    return Cell(found[1], "\n".join(lines[count:]).strip("\n"), captions, is_hidden)
+    return Cell(found[1], "\n".join(lines[count:]).strip("\n"), captions, is_hidden, options.get("child", ""))
 
 
 def without_attributes(text: str) -> tuple[str, str | None]:
@@ -66,7 +89,9 @@ def caption(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 def inline(state: StateInline, silent: bool) -> bool:
     """Read `[text]{.class}` and `^[a note]` as their text, and skip the attributes of a link or an image."""
-    is_pandoc = state.env.get("is_quarto") or state.env.get("is_myst")  # MyST took these from Pandoc too.
+    is_pandoc = any(
+        map(state.env.get, ("is_quarto", "is_myst", "is_obsidian"))
+    )  # All took these from Pandoc.
     if not (is_pandoc or _follows_a_link_or_image(state)):  # MkDocs has those attributes as well.
         return False
     pattern = {"[": _SPAN, "^": _NOTE, "{": _AFTER_AN_ELEMENT}.get(state.src[state.pos])

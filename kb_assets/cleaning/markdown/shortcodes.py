@@ -4,6 +4,7 @@ Every `{{< shortcode >}}` is markup. A `{% tag %}` is only if we know it, since 
 """
 
 import re
+from bisect import bisect_left
 from typing import NamedTuple
 
 from markdown_it.rules_block import StateBlock
@@ -19,6 +20,7 @@ _REFERENCE = re.compile(
     r"""(\]\(\s*|\]:[ \t]+|href=")(?:\{\{[<%]\s*(?:rel)?ref\s+(?:path=)?|\{%\s*(?:link|post_url)\s+)"""
     r"""["`]?([^\s"`{}<>%]+)["`]?\s*[>%]\}\}?"""
 )
+_EXPRESSION = re.compile(r'<code class="expression">([^<>]{1,500})</code>')
 _ESCAPED = re.compile(r"(\{\{[<%])/\*([^{}]*?)\*/([>%]\}\})")
 
 _KNOWN_TAGS = (ADMONITIONS | LAYOUTS) | {
@@ -34,6 +36,7 @@ _LABELS = ("title", "label", "name", "header", "heading", "summary", "tabName", 
 _TEXTS = ("text", "caption", "alt", "description", "subtitle", "content")
 _FACTS = ("method", "path", "status", "in", "type", "default", "required", "date", "version", "state")
 _VARIABLES = ("param", "var", "meta", "env")  # Those that the front matter states are filled in already.
+_SOLE_WORD = re.compile(r"glossary|tooltip|term|abbr")  # Given only an id, these show a word like it.
 _SELF_EVIDENT = ("ref", "relref", "kbd", "badge", "tooltip", "term", "abbr")
 
 
@@ -60,23 +63,26 @@ def unescaped(code: str) -> str:
 
 
 def block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Read a shortcode that has a line to itself. One that holds code becomes a fence."""
-    line = line_at(state, start).rstrip()
-    code = _shortcode_at(line, 0) if line.startswith("{") else None
-    if not code or code.end != len(line) or state.is_code_block(start):
+    """Read a shortcode that has its lines to itself. One that holds code becomes a fence."""
+    code = _shortcode_at(state.src, state.bMarks[start] + state.tShift[start])
+    if not code or _is_variable(code) or state.is_code_block(start):
         return False
-    if _is_variable(code):
+    last = bisect_left(state.eMarks, code.end, start)
+    if last >= end or state.src[code.end : state.eMarks[last]].strip():
         return False
     if silent:
         return True
-    state.line = start + 1
+    state.line = last + 1
+    if code.name == "embed" and state.env.get("is_quarto"):  # The output of a notebook's cell.
+        state.env["account"].add_unread("include", " ".join(code.positional))
     if code.closes:
         end_box(state, code.name)
-    elif (stop := _end_of_code(state, code, start, end)) is not None:
-        start_box(state, "code", code.first("title") or _file(code), False)
+    elif (stop := _end_of_code(state, code, last, end)) is not None:
+        title = _label(code) if code.name == "tab" else code.first("title")
+        start_box(state, "code", title or _file(code), False)
         token = state.push("fence", "code", 0)
         token.info, token.map = _language(code), [start, stop + 1]
-        token.content = state.getLines(start + 1, stop, state.sCount[start], True)
+        token.content = state.getLines(last + 1, stop, state.sCount[start], True)
         state.line = stop + 1
     else:
         start_box(state, code.name, _label(code), code.name in ADMONITIONS)
@@ -96,9 +102,22 @@ def inline(state: StateInline, silent: bool) -> bool:
         state.push("text", "", 0).content = state.env["account"].unknown_value(code.positional[0])
     elif not silent and not code.closes:
         words = " ".join(filter(None, [code.first("text") or _label(code), *_texts(code, but="text")]))
+        if not words and len(code.named) == 1 and _SOLE_WORD.search(code.name):
+            (words,) = code.named.values()
         is_label = words and (code.name in ADMONITIONS | LAYOUTS)
         state.push("text", "", 0).content = f"{words}: " if is_label else words
     state.pos = code.end
+    return True
+
+
+def expression(state: StateInline, silent: bool) -> bool:
+    """Read an expression of GitBook, such as `page.vars.limit`, as its value."""
+    if not (found := _EXPRESSION.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        value = state.env.get("values", {}).get(found[1].lower())
+        state.pending += value or state.env["account"].unknown_value(found[1])
+    state.pos = found.end()
     return True
 
 

@@ -41,6 +41,8 @@ INLINE_ELEMENTS = frozenset(
 )
 _VOID = frozenset({"img", "br", "wbr", "hr"})
 _MEDIA = frozenset({"source", "track", "video", "audio"})
+_SOURCE_SUFFIX = re.compile(r"\.(?:mdx?|markdown|[qr]md|rst|adoc|ipynb)(?![^#?])", re.IGNORECASE)
+_SOURCE_FILE = re.compile(rf"[^:#?]*{_SOURCE_SUFFIX.pattern}", re.IGNORECASE)
 _TAG = re.compile(r"<(/?)([A-Za-z][\w.-]*)")
 
 
@@ -128,6 +130,9 @@ def _is_markup(name: str, source: str, closed: set[str]) -> bool:
 
 
 def _resolved(target: str, base_url: str | None) -> str | None:
+    """A link to another source file stays as written on a built page, since the site gave it another address."""
+    if base_url and _SOURCE_FILE.match(target) and not _SOURCE_SUFFIX.search(base_url):
+        return target
     try:
         return (urljoin(base_url, target) if base_url and target else target) or None
     except ValueError:

@@ -11,7 +11,10 @@ _MARKUP = re.compile(
             r"(?<=\])\((?:[^()\n]|\([^()\n]*+\)){0,2000}+\)|(?<=\])\[[^\[\]\n]*+\]",  # A link's target.
             r"^[ >]*+\[[^\]^\n][^\]\n]*+\]:\s*+[^\n]*",  # The same, given apart.
             r"^[ \t>]*+(?:[-*+] +|\d+\. +)?(?:```|~~~|:::|///|!!!|\?\?\?)[^\n]*",  # A fence's first line.
-            r"^[ \t>]*+(?:\d+[.)](?=\s)|:[\w-]++:[^\n]*|\([\w:./ -]++\)=$|#\|[^\n]*|Table:)",  # A number or an option.
+            r"^[ \t>]*+(?:\d+[.)](?=\s)|:[\w-]++:[^\n]*|\([\w:./ -]++\)=$|Table:)",  # A number or an option.
+            r"^[ \t>]*+(?:#|%%|//)\|[^\n]*",  # A cell's option.
+            r":(?:material|octicons|simple|fontawesome)-[\w-]++:|\{(?:octicon|fa[bsr]?|material-\w++)\}`[^`\n]*+`",
+            r":::[\w-]++ [^\n]{0,1000}?:::|^ *+\.\. [\w-]++::",  # A tag of Microsoft Learn, or a directive.
             r"\{[^{}]{0,2000}+\}",  # A shortcode, an expression, a role's name or attributes.
             r"\[!\w[^\]\n]{0,500}+\]|!\[\[[^\]\n]{0,300}+\]\]|\[\[[^\]|\n]{0,300}+\||[ ]\^[\w-]++$",
         ]

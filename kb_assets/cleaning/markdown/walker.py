@@ -47,10 +47,14 @@ class Walker:
         self._env: dict[str, Any] = {"account": self.account, "is_quarto": is_quarto}
         self._anchors = Anchors()
         self._depth = 0
+        self._cell_defaults: dict[str, str] = {}
 
     def read(self, source: str, values: Mapping[str, str] | None = None) -> list[Block]:
         """`values` are the front matter's variables, which MDX shows for `{frontMatter.title}`."""
         self._env["values"] = dict(values or {})
+        if self._is_quarto:
+            self._cell_defaults = quarto.cell_defaults(self._env["values"])
+            source = quarto.without_equation_labels(source)
         # Some signs are ordinary text elsewhere, so they count only beside others of their dialect.
         is_obsidian = obsidian.is_note(source) and obsidian.is_note(with_code_masked(source, self._parser))
         self._env.update(is_obsidian=is_obsidian, is_myst=bool(myst.SIGNS.search(source)))
@@ -207,8 +211,12 @@ class Walker:
         if info.startswith("{="):
             self.account.drop("not shown", text)
             return []
-        if not (cell := quarto.cell_of(info, text)):
+        if not (cell := quarto.cell_of(info, text, self._cell_defaults)):
             return None
+        if cell.child:
+            self.account.add_unread("include", cell.child)
+            return []
+        self._cell_defaults |= quarto.defaults_set_by(cell)
         captions = [block for caption in cell.captions for block in _paragraph(self.inline(caption))]
         if cell.is_hidden:
             self.account.drop("hidden code", cell.code)

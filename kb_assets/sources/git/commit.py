@@ -79,7 +79,7 @@ class Commit(Tree):
     def url(self, name: str) -> str:
         settings = self._settings
         if settings.site_url:
-            return cited(settings.site_url, _published(name))
+            return _published(settings.site_url, name)
         if settings.base_url:
             return cited(settings.base_url, name)
         return settings.remote.file_url(settings.forge, self._ref, os.fsencode(self.in_repository(name)))
@@ -88,9 +88,12 @@ class Commit(Tree):
         return f"{self._repository}/{quote(os.fsencode(self.in_repository(name)))}"
 
 
-def _published(name: str) -> str:
-    """Return a page's path on a site that gives each page a folder, as MkDocs, Hugo and Docusaurus do."""
+def _published(site_url: str, name: str) -> str:
+    """Return a file's address on a site. Without a `*`, each page has a folder, as in MkDocs and Hugo."""
+    site, has_pattern, ending = site_url.partition("*")
     if media_type_of(name) not in (*PAGE_TYPES, NOTEBOOK):
-        return name
+        return cited(site, name)
     stem = posixpath.splitext(name)[0]
-    return re.sub(r"(?i)(?<![^/])(?:_?index|readme)/$", "", f"{stem}/")
+    if has_pattern:
+        return cited(site, stem) + ending
+    return cited(site, re.sub(r"(?i)(?<![^/])(?:_?index|readme)/$", "", f"{stem}/"))

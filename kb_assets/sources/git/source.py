@@ -14,11 +14,10 @@ from kb_assets.sources.base import End, Event, Gone, Previous, Source
 from kb_assets.sources.git.clone import LINK, SUBMODULE, Clone, find_ref
 from kb_assets.sources.git.commit import Commit
 from kb_assets.sources.git.settings import GitOptions
-from kb_assets.sources.includes import Includer, sought_by, syntax_version
+from kb_assets.sources.includes import IN_LFS, LFS_POINTER, Includer, sought_by, syntax_version
 from kb_assets.sources.marks import mark_of, pack_marks, unpack_marks
 from kb_assets.support.includes.expansion import UnavailableError
 
-_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _SHALLOW = (
     "The repository is a shallow clone, so the dates and authors of older files are its first commit's."
 )
@@ -87,8 +86,8 @@ class Git(Source):
         if self._includer is None or item.id not in self._names:
             raise ItemError("was not in the last listing; refresh again")
         capture = self._includer.capture(self._names[item.id])
-        if capture.data.startswith(_LFS_POINTER):
-            raise Skip("stored in Git LFS")
+        if capture.data.startswith(LFS_POINTER):
+            raise Skip(IN_LFS)
         return capture
 
     def close(self) -> None:

@@ -5,10 +5,11 @@ import re
 import textwrap
 
 from kb_assets.model.errors import ItemError
+from kb_assets.support.includes import antora
 from kb_assets.support.includes.excerpts import numbered_lines
 from kb_assets.support.includes.expansion import MAX_CHARACTERS, Expansion
 
-SIGNS = ("include::", "ifdef::", "ifndef::", "ifeval::")
+SIGNS = ("include::", "ifdef::", "ifndef::", "ifeval::", "{")
 
 _ENTRY = re.compile(r":(!?)(\w[\w-]*)(!?):(?:[ \t]+(.*))?")
 _REFERENCE = re.compile(r"(\\?)\{(\w[\w-]*)\}")
@@ -17,7 +18,6 @@ _CONDITION = re.compile(r"(ifdef|ifndef|ifeval|endif)::([^\s\[]*)\[(.*)\]")
 _COMPARISON = re.compile(r"([^=!<>]+)(==|!=|<=|>=|<|>)(.+)")
 _OPTION = re.compile(r"""([\w-]++)=(?:"([^"]*)"|'([^']*)'|([^,]*))""")
 _TAG = re.compile(r"\b(tag|end)::(\S{1,100}?)\[\](?!\S)")
-_RESOURCE = re.compile(r"(?:([\w-]+):)?(partial|example|page|attachment)\$(.+)")
 _VERBATIM = re.compile(r"-{4,}|\.{4,}|/{4,}|\+{4,}|```")
 _OPERATORS = {
     "==": operator.eq,
@@ -85,7 +85,7 @@ class Attributes:
 
 
 def expand(text: str, expansion: Expansion) -> str:
-    return "\n".join(_Preprocessor(expansion).lines_of(text))
+    return "\n".join(_Preprocessor(expansion).page(text))
 
 
 class _Preprocessor:
@@ -101,6 +101,18 @@ class _Preprocessor:
         """For each that is open, whether it and all those around it hold."""
         self._delimiter = ""
         """That of the listing or comment which the current line is in."""
+        self._component = antora.component_of(expansion)
+        self._fixed: set[str] = set()
+        """The attributes that the page may not change."""
+
+    def page(self, text: str) -> list[str]:
+        """Return the page's lines, after those that define its component's attributes."""
+        attributes = self._component.attributes
+        lines = [f":{name}: {value.removesuffix('@')}" for name, value in attributes]
+        for line in lines:
+            self._attributes.define(line)
+        self._fixed = {name for name, value in attributes if not value.endswith("@")}
+        return lines + self.lines_of(text)
 
     def lines_of(self, text: str) -> list[str]:
         return [result for line in text.removesuffix("\n").split("\n") for result in self._line(line)]
@@ -128,6 +140,10 @@ class _Preprocessor:
             self._delimiter = "" if line == self._delimiter else self._delimiter
         elif delimiter := _VERBATIM.fullmatch(line[:3] if line.startswith("```") else line):
             self._delimiter = delimiter[0]
+        elif (
+            (entry := _ENTRY.fullmatch(line)) and entry[2].lower() in self._fixed and not line.endswith("\\")
+        ):
+            return []
         else:
             self._attributes.define(line)
         return [written[1:] if line.startswith(("\\include::", "\\if", "\\endif::")) else written]
@@ -147,7 +163,12 @@ class _Preprocessor:
     def _included(self, path: str, listed: str) -> list[str]:
         expansion = self._expansion
         options = {key: "".join(values) for key, *values in _OPTION.findall(listed)}
-        if not (file := expansion.find(path, self._names(path), is_optional="optional" in listed)):
+        resource = antora.RESOURCE.fullmatch(path)
+        names = antora.names_of(resource, self._component, expansion) if resource else expansion.beside(path)
+        if names is None:
+            expansion.miss(path, "it is in another component or version")
+            return []
+        if not (file := expansion.find(path, names, is_optional="optional" in listed)):
             return []
         text: str | None = file.text
         if part := options.get("lines"):
@@ -167,13 +188,6 @@ class _Preprocessor:
         if self._delimiter or not re.fullmatch(r"[+-]?\d", offset):
             return lines
         return [f":leveloffset: {int(offset):+}", "", *lines, "", f":leveloffset: {-int(offset):+}"]
-
-    def _names(self, path: str) -> list[str]:
-        """Return where a path leads. Antora's `module:partial$file` leads to a folder of a module."""
-        if not (resource := _RESOURCE.fullmatch(path)):
-            return self._expansion.beside(path)
-        inside = f"{resource[2]}s/{resource[3].lstrip('/')}"
-        return self._expansion.in_project(f"{resource[1]}/{inside}" if resource[1] else inside)[::-1]
 
 
 def _tagged(text: str, names: list[str]) -> str | None:

@@ -9,8 +9,13 @@ import textwrap
 import warnings
 from collections.abc import Mapping
 
+CODE = r"^[ \t]*+(?P<fence>```++|~~~++)(?s:.*?)(?:^[ \t]*+(?P=fence)|\Z)|`[^`\n]++`"
+"""A pattern for the code in Markdown, to pass over it. It needs `re.MULTILINE`."""
+
 _RANGE = re.compile(r"(\d{0,9})\s*(?:(-|\.\.|:)\s*(-?\d{1,9})?)?")
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(?=[\w-]+ *[:=]).*?^\1[ \t]*$", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER = re.compile(
+    r"(---|\+\+\+)[ \t]*\n(?=(?:#[^\n]*+\n)*+ *[\w.-]+ *[:=]).*?^\1[ \t]*$", re.DOTALL | re.MULTILINE
+)
 _MARKER = re.compile(
     r"-8<-+ *\[ *(?P<snippet_edge>start|end) *: *(?P<snippet>[\w-]+) *\]"  # MkDocs.
     r"|\bANCHOR(?P<anchor_end>_END)?: *(?P<anchor>[\w-]+)"  # mdBook.
@@ -71,7 +76,8 @@ def by_sphinx_options(text: str, options: Mapping[str, str], *, is_literal: bool
         if not all(re.fullmatch(r"(-?\d{1,9})?", number) for number in (first, last)):
             return None
         text = "\n".join(text.removesuffix("\n").split("\n")[int(first or 0) : int(last) if last else None])
-        return between(text, options.get("start-after", ""), options.get("end-before", ""))
+        part = between(text, options.get("start-after", ""), options.get("end-before", ""))
+        return part and with_headings_lowered(part, options.get("heading-offset", ""))
     chosen = _python_object(text, options["pyobject"]) if "pyobject" in options else text
     for key in ("start-after", "start-at", "end-before", "end-at"):
         if chosen is not None and options.get(key):
@@ -79,6 +85,15 @@ def by_sphinx_options(text: str, options: Mapping[str, str], *, is_literal: bool
     if chosen is not None and "lines" in options:
         chosen = numbered_lines(chosen, options["lines"])
     return textwrap.dedent(chosen) if chosen and "dedent" in options else chosen
+
+
+def with_headings_lowered(text: str, levels: str) -> str:
+    """Return Markdown with its headings so many levels deeper."""
+    if not re.fullmatch(r"[1-5]", levels):
+        return text
+    marks = re.compile(rf"{CODE}|^(?P<marks>#+)(?= )", re.MULTILINE)
+    body = without_front_matter(text.lstrip("\n"))
+    return marks.sub(lambda found: (found[0] + "#" * int(levels))[:6] if found["marks"] else found[0], body)
 
 
 def without_front_matter(text: str) -> str:

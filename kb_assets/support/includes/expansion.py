@@ -23,6 +23,11 @@ class UnavailableError(Exception):
     """A file may not be included. The message is a short reason."""
 
 
+def is_hidden(name: str) -> bool:
+    """Say whether this is a dotfile or in a dot folder, other than the one where GitBook keeps its partials."""
+    return "/." in f"/{name}".replace("/.gitbook/includes/", "/")
+
+
 class File(NamedTuple):
     name: str
     text: str
@@ -53,12 +58,13 @@ class Expansion:
             return self.in_project(path)
         return [posixpath.join(posixpath.dirname(self.current), path)]
 
-    def in_project(self, path: str) -> list[str]:
+    def in_project(self, path: str, *, of: str = "") -> list[str]:
         """Return where a path from the project's folder may lead, outermost first.
 
         That folder is any that holds the page, or the one above the root, as when `path` is MkDocs' `docs`.
+        `of` names a file to take the page's place in that.
         """
-        path, folders = path.lstrip("/"), self.page.split("/")[:-1]
+        path, folders = path.lstrip("/"), (of or self.page).split("/")[:-1]
         names = ["/".join([*folders[:depth], path]) for depth in range(len(folders) + 1)]
         top, _, rest = posixpath.normpath(path).partition("/")
         return [*names, rest] if rest and top == self._root else names
@@ -71,7 +77,7 @@ class Expansion:
                 reason = "an address, which is not fetched"
             elif name.split("/")[0] in ("", ".."):
                 reason = OUTSIDE
-            elif any(part.startswith(".") for part in name.split("/")):
+            elif is_hidden(name):
                 reason = HIDDEN
             elif len(name) <= _LONGEST_PATH and name.isprintable():
                 try:

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property, partial
 
-from kb_assets.support.includes import constants, excerpts, obsidian, references
+from kb_assets.support.includes import constants, excerpts, obsidian, references, rst
 from kb_assets.support.includes.expansion import Expansion
 from kb_assets.support.includes.references import SYNTAXES, Reference, Syntax
 
@@ -20,6 +20,8 @@ SIGNS = (
     "<Snippet",
     "import ",
     "![[",
+    ":file:",
+    "mdx-code-block",
 )
 
 _MAY_HOLD_ONE = re.compile(r"8<-|\{[{%!]|\[!|!\[\[|<|:::")
@@ -28,8 +30,11 @@ _CONTAINER = re.compile(r" *(?:[-*+:] |\d+[.)] |!!!|\?\?\?|===|:::|[<{]|\[\^)")
 _FENCE = re.compile(r"(`{3,}|~{3,})([^`]*)")
 _MYST = re.compile(r"(`{3,}|~{3,}|:{3,})\{(include|literalinclude)\}\s+(.+)")
 _MYST_PROSE = re.compile(
-    r"\{(?:note|tip|hint|warning|important|caution|danger|admonition|tab|dropdown|grid|card)"
+    r"\{(?:note|tip|hint|warning|important|caution|danger|admonition|tab|dropdown|grid|card"
+    r"|only|seealso|attention|error|toggle|div|container|margin|sidebar|topic|version|deprecated|list-table)"
 )
+_MYST_WITH_FILES = re.compile(r"(`{3,}|~{3,}|:{3,})\{(eval-rst|csv-table)\}.*")
+_FILE_OPTION = re.compile(r"^:file: +(.+)\n", re.MULTILINE)
 _OPTION = re.compile(r":?([\w-]+):(?:\s+(.*))?")
 _SNIPPET_LIST = re.compile(r"-+8<-+")
 _SECTION_MARK = re.compile(r"-8<-+ *\[ *(?:start|end) *:")
@@ -41,6 +46,7 @@ _USE = re.compile(
     r"|\{(?P<source>\w+)\}"
 )
 _PROPERTY = re.compile(r"""([\w-]+)=\{?(?:"([^"]*)"|'([^']*)'|([\d.]+))""")
+_VARIABLE = re.compile(rf"{excerpts.CODE}|\{{\s*(?:props\.)?(?P<name>\w+)\s*\}}", re.MULTILINE)
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`).{1,500}?(?<!`)\1(?!`)")
 _MOST_LINES_IN_A_TAG = 20
 
@@ -65,6 +71,8 @@ class _File:
         self._may_indent = False
         """Whether an indented line belongs to a list, a box or a tag above it."""
         self._prose_fences: list[str] = []
+        self._mdx_fence = ""
+        """That of Docusaurus' `mdx-code-block`, which only keeps a formatter away from the MDX in it."""
         self._imports: dict[str, Reference] = {}
 
     def expanded(self) -> str:
@@ -74,7 +82,7 @@ class _File:
             self._next += 1
             margin = found[0] if (found := _MARGIN.match(line)) else ""
             content = line[len(margin) :].rstrip()
-            filled = None if self._is_example(line, content) else self._filled(content)
+            filled = None if self._is_example(line, content) else self._filled(content, len(margin))
             if filled is None or filled == content:
                 result.append(line)
             elif filled or not _SECTION_MARK.search(line):
@@ -98,11 +106,16 @@ class _File:
             return was_in_comment
         return was_in_comment or not (self._may_indent or self._imports or "8<-" in content)
 
-    def _filled(self, line: str) -> str | None:
+    def _filled(self, line: str, margin: int) -> str | None:
         """Return what stands in the place of a line, and of any that belong to it."""
         if not self._fence and (directive := _MYST.fullmatch(line)):
             return self._myst(directive)
+        if not self._fence and (directive := _MYST_WITH_FILES.fullmatch(line)):
+            return self._myst_with_files(directive, margin)
         if fence := _FENCE.fullmatch(line):
+            if not self._fence and (fence[2] == "mdx-code-block" or line == self._mdx_fence):
+                self._mdx_fence = fence[1] if fence[2] else ""
+                return ""
             self._follow(*fence.groups())
             return None
         if not self._fence and line.startswith("import ") and (defined := self._with_constants(line)):
@@ -132,13 +145,16 @@ class _File:
     def _whole_tag(self, line: str) -> str:
         """Join an include or a partial that is written over several lines."""
         name = re.match(r"<(\w+)[^>]*$", line)
-        ending = "%}" if line.startswith("{%") else "/>" if name and name[1] in self._imports else ""
+        if line.startswith("{"):
+            ending = "}}" if line.startswith("{{") else "%}"
+        else:
+            ending = "/>" if name and name[1] in self._imports else ""
         following = self._lines[self._next : self._next + _MOST_LINES_IN_A_TAG]
         if self._fence or ending in line:
             return line
         count = next((index + 1 for index, each in enumerate(following) if ending in each), 0)
         whole = " ".join([line, *map(str.strip, following[:count])])
-        if ending == "%}" and not re.match(r"\{%-?\s*include", whole):
+        if ending != "/>" and not re.match(r"(?:\{%-?|\{\{[<%])\s*(?:include|read)", whole):
             return line
         self._next += count
         return whole
@@ -176,7 +192,11 @@ class _File:
         expansion = self._expansion
         # In code, an include that leads nowhere may well be an example of one.
         missing = None if reference.is_optional or self._fence else ""
-        if not (file := expansion.find(reference.path, reference.names, is_optional=reference.is_optional)):
+        names = reference.names
+        if len(names) > 1 and not (reference.part or reference.may_recur):
+            # A page never means itself, as when CHANGELOG.md only stands for the file of that name above it.
+            names = [name for name in names if name != expansion.current]
+        if not (file := expansion.find(reference.path, names, is_optional=reference.is_optional)):
             return missing
         if (text := reference.excerpt(file.text)) is None:
             if not reference.is_optional:
@@ -191,7 +211,7 @@ class _File:
         if reference.may_recur and expansion.is_inside(file.name, reference.part):
             return ""
         with expansion.inside(file.name, reference.part):
-            return expand(excerpts.without_front_matter(text), expansion).strip("\n")
+            return expand(excerpts.without_front_matter(text), expansion).strip("\n") + reference.ending
 
     def _note(self, embed: re.Match[str], is_in_a_cell: bool) -> str | None:
         """Return a link to an embedded note, and then its text as a quote, so that its headings stay its own."""
@@ -238,6 +258,27 @@ class _File:
         caption = f"**{options['caption']}**\n" if options.get("caption") else ""
         return f"\n{caption}{text or (f'See `{path}`' if is_code else '')}\n"
 
+    def _myst_with_files(self, directive: re.Match[str], margin: int) -> str:
+        """Return a block of reStructuredText, or a table, with the files that it names."""
+        body = ""
+        while self._next < len(self._lines):
+            line = self._lines[self._next]
+            self._next += 1
+            line = line[:margin].lstrip(" \t>") + line[margin:]
+            if line.strip().startswith(directive[1]) and not line.strip().strip(directive[1]):
+                break
+            body += f"{line}\n"
+        if directive[2] == "eval-rst":
+            body = rst.expand(body, self._expansion)
+        elif option := _FILE_OPTION.search(body):
+            path = option[1].strip()
+            file = self._expansion.find(path, self._expansion.beside(path))
+            body = f"{body.replace(option[0], '')}\n{file.text if file else ''}"
+        fence = directive[1]
+        while f"\n{fence}" in body:  # An included file may hold a fence.
+            fence += fence
+        return f"{fence}{directive[0].removeprefix(directive[1])}\n{body.rstrip()}\n{fence}"
+
     def _with_constants(self, line: str) -> str | None:
         """Return an import, which may run over several lines, and then the values of the constants that it names."""
         statement = "\n".join([line, *self._lines[self._next : self._next + _MOST_LINES_IN_A_TAG]])
@@ -281,7 +322,7 @@ class _File:
         values["children"] = use["children"] or ""
 
         def value(variable: re.Match[str]) -> str:
-            text = values.get(variable[1], variable[0])
+            text = values.get(variable["name"], variable[0])
             self._expansion.count(len(text))
             return text
 
@@ -289,5 +330,5 @@ class _File:
         if values["children"].strip() and "children" not in template:
             self._unfilled.add(use[1])
             return None
-        text = re.sub(r"\{\s*(?:props\.)?(\w+)\s*\}", value, template)
+        text = _VARIABLE.sub(value, template)
         return f"\n{text}\n" if use[0] == use.string else text

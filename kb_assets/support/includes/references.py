@@ -32,6 +32,8 @@ class Reference:
     """If the file does not exist, this was no include."""
     may_recur: bool = False
     """A cycle is no mistake, and simply ends here."""
+    ending: str = ""
+    """What follows the text. A line end keeps the page's next line out of its last paragraph."""
 
 
 def snippet(target: str, expansion: Expansion) -> Reference:
@@ -65,8 +67,9 @@ def _whole_file(found: re.Match[str], expansion: Expansion) -> Reference:
 
 
 def _learn(found: re.Match[str], expansion: Expansion) -> Reference:
-    path = unquote(found[1].strip()).removeprefix("~")
-    return Reference(path, expansion.beside(path))
+    path = unquote(found[1].partition(' "')[0].strip()).removeprefix("~")  # A title may follow it.
+    is_a_block = found[0] == found.string
+    return Reference(path, expansion.beside(path), ending="\n" if is_a_block else "")
 
 
 def _learn_code(found: re.Match[str], expansion: Expansion) -> Reference:
@@ -99,6 +102,7 @@ def _liquid(found: re.Match[str], expansion: Expansion) -> Reference:
 
     def excerpt(text: str) -> str | None:
         chosen = excerpts.between(text, after, before)
+        chosen = chosen and excerpts.with_headings_lowered(chosen, named.get("heading-offset", ""))
         return chosen and _with_arguments(chosen, _LIQUID_ARGUMENT, named, expansion)
 
     return Reference(path, names, excerpt, after + before)
