@@ -22,6 +22,7 @@ def rtf(content):
         (r"One{\*\unknown secret}{\pict\bin3 }}}} two", "One two"),
         (r"One.}\par Two.", "One.\n\nTwo."),
         (r"{\listtext 2.\tab}\page Close it.\par", "2. Close it."),
+        (r"Tin\tab 1\tab{\b 250} g", "Tin 1 | **250** g"),
         ("One\\\nTwo", "One\n\nTwo"),
         (
             r"{\field{\*\fldinst FORMCHECKBOX{\*\formfield{\fftype1\ffres25\ffdefres1}}}{\fldrslt}} Locked",

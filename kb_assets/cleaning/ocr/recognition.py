@@ -24,6 +24,7 @@ from kb_assets.model.items import Capture
 
 _SECONDS = 120
 _SURE = 75  # Tesseract's confidence, out of 100. Print that is upside down, and foliage, get about 30.
+_SURE_OF_A_FIGURE = 85  # A misread digit often gets 75 to 80, and few right ones get less than this.
 _PLAUSIBLE = 50
 _FEWEST_TO_TURN_FOR = 12  # Characters.
 _ANY_LAYOUT, _ONE_BLOCK = "3", "6"  # Tesseract's modes of page segmentation.
@@ -93,6 +94,8 @@ def _tables(page: _Page, scale: float, languages: str) -> list[Grid]:
 
 def _is_legible(word: _Word) -> bool:
     """A figure or a code has to be read surely, since a reader cannot tell a wrong one from its spelling."""
+    if any(map(str.isdigit, word.text)):
+        return word.confidence >= _SURE_OF_A_FIGURE
     return word.confidence >= (_PLAUSIBLE if word.text.isalpha() and len(word.text) > 3 else _SURE)
 
 

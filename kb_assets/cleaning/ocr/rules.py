@@ -14,8 +14,11 @@ Ink = NDArray[np.bool_]
 
 PAGE_POINTS = 800
 """A scan's longer side is taken to be this long, so that distances mean what they do in a PDF."""
+_INK = 0.72  # What is darker than this share of the paper's brightness.
 _SHORTEST_RULE = 16  # Points. No stroke of ordinary print is as long.
 _THICKEST_RULE = 3.5
+_SHORTEST_BAR = 40
+_LOWEST_BAR, _HIGHEST_BAR = 9, 60
 _LARGEST_TILT = 3.0  # Degrees.
 _MOST_CELLS = 2000
 _SURVEY_PIXELS = 1000
@@ -23,7 +26,7 @@ _SURVEY_PIXELS = 1000
 
 def ink_of(image: Image.Image) -> Ink:
     pixels = np.asarray(image)
-    return pixels < 0.72 * float(np.median(pixels[::8, ::8]))
+    return pixels < _INK * float(np.median(pixels[::8, ::8]))
 
 
 def straightened(image: Image.Image) -> Image.Image:
@@ -42,12 +45,17 @@ def straightened(image: Image.Image) -> Image.Image:
 
 
 def take_rules(image: Image.Image) -> tuple[Drawing, Image.Image]:
-    """The page's rules in points, and the page without those that draw cells."""
-    ink, scale = ink_of(image), max(image.size) / PAGE_POINTS
+    """The page's rules in points, and the page without those that draw cells. A dark bar's edges are rules too."""
+    pixels, scale = np.array(image), max(image.size) / PAGE_POINTS
+    paper = float(np.median(pixels[::8, ::8]))
+    bars = _invert_bars(pixels, paper, scale)
+    ink = ink_of(Image.fromarray(pixels))
     across, down = _thin_runs(ink, scale), _thin_runs(ink.T, scale).T
-    drawing = Drawing(joined(_rules(across, scale)), joined(_rules(down.T, scale)))
-    pixels = np.array(image)
-    paper = np.median(pixels[::8, ::8])
+    horizontals, verticals = list(_rules(across, scale)), list(_rules(down.T, scale))
+    for box in bars:
+        horizontals += [Rule(y, box.left, box.right) for y in (box.top, box.bottom)]
+        verticals += [Rule(x, box.top, box.bottom) for x in (box.left, box.right)]
+    drawing = Drawing(joined(horizontals), joined(verticals))
     for lattice in ruled_areas(drawing):  # Elsewhere a long stroke may be part of a large letter.
         left, top, right, bottom = (round(side * scale) for side in lattice.box)
         area = np.s_[max(top - 8, 0) : bottom + 8, max(left - 8, 0) : right + 8]
@@ -72,7 +80,43 @@ def fitted_to_ink(ink: Ink, box: Box, scale: float) -> Box:
     rows = np.flatnonzero(ink[top:bottom, left:right].any(axis=1))
     if not len(rows):
         return box
-    return box._replace(top=float((top + rows[0]) / scale), bottom=float((top + rows[-1] + 1) / scale))
+    # One that is much too high takes in the tops of the next line's letters.
+    own = max(np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1), key=len)
+    return box._replace(top=float((top + rows[0]) / scale), bottom=float((top + own[-1] + 1) / scale))
+
+
+def _invert_bars(pixels: NDArray[np.uint8], paper: float, scale: float) -> list[Box]:
+    """Turns light print on a dark bar, as in a table's header, into dark print on paper. Returns those bars."""
+    inverted = []
+    for left, top, right, bottom in _dark_bars(pixels < _INK * paper, scale):
+        inner = np.s_[top + 2 : bottom - 2, left + 2 : right - 2]  # Its edges are blurred.
+        shade = float(np.median(pixels[inner]))
+        lightness = np.clip((pixels[inner] - shade) / max(paper - shade, 1), 0, 1)
+        if (lightness > 0.6).mean() > 0.01:
+            pixels[max(top - 2, 0) : bottom + 2, max(left - 2, 0) : right + 2] = paper
+            pixels[inner] = paper * (1 - lightness)
+            inverted.append(Box(left / scale, top / scale, right / scale, bottom / scale))
+    return inverted
+
+
+def _dark_bars(ink: Ink, scale: float) -> Iterator[tuple[int, int, int, int]]:
+    """The left, top, right and bottom pixels of each filled rectangle that could hold a few lines of print."""
+    rows, starts, ends = _edges(ink)
+    long = np.flatnonzero(ends - starts >= _SHORTEST_BAR * scale)
+    reach = round(_HIGHEST_BAR * scale)
+    seen = np.zeros(ink.shape, bool)
+    for index in sorted(long, key=lambda index: starts[index] - ends[index]):
+        row, left, right = int(rows[index]), int(starts[index]), int(ends[index])
+        if seen[row, (left + right) // 2]:
+            continue
+        top, bottom = row, row + 1
+        while top > max(row - reach, 0) and ink[top - 1, left:right].mean() > 0.4:
+            top -= 1
+        while bottom < min(row + reach, len(ink)) and ink[bottom, left:right].mean() > 0.4:
+            bottom += 1
+        seen[top:bottom, left:right] = True
+        if max(_LOWEST_BAR * scale, 8) <= bottom - top < reach and ink[top:bottom, left:right].mean() > 0.7:
+            yield left, top, right, bottom
 
 
 def _thin_runs(ink: Ink, scale: float) -> Ink:

@@ -4,8 +4,8 @@ Styles are given by their names in lower case. Word and LibreOffice store built-
 """
 
 import re
-from collections.abc import Iterable
-from itertools import takewhile
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, takewhile
 
 from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.html.inline import resolve
@@ -19,6 +19,7 @@ _SENTENCES = re.compile(r"[A-Z][a-z]*(?:[,.]? [\w'’-]+){5,}[.!?]")
 _SYMBOL = re.compile(
     r"""\s*SYMBOL\s+(?:0x([0-9a-f]{1,4})|([0-9]{1,5}))(?:.*?\\f\s*(?:"([^"]*)"|(\w+)))?""", re.IGNORECASE
 )
+_TAB_BETWEEN_DIGITS = re.compile(r"(?<=\d) *\t[ \t]*(?=\d)")
 _EQUATION = re.compile(r"\s*EQ\b", re.IGNORECASE)
 _FRACTION = re.compile(r"\\f ?\(\s*(\w+)\s*[,;]\s*(\w+)\s*\)", re.IGNORECASE)
 _RUBY = re.compile(r"\\s\\up ?\d+\([^()]*\)[,;]([^()]*)\)$")  # A word, with its reading above it.
@@ -54,6 +55,18 @@ def is_plain_style(name: str) -> bool:
 def is_sentence(text: str) -> bool:
     """Say whether text is prose, even if it is set in a typewriter's font."""
     return bool(_SENTENCES.fullmatch(text))
+
+
+def with_figures_apart(texts: Sequence[str]) -> list[str]:
+    """Return a paragraph's texts with a bar before each tab between digits. As a space, it would make `1 250`."""
+    tabs = {found.start() for found in _TAB_BETWEEN_DIGITS.finditer("".join(texts))}
+    if not tabs:
+        return list(texts)
+    starts = accumulate(map(len, texts), initial=0)
+    return [
+        "".join(f" | {letter}" if at in tabs else letter for at, letter in enumerate(text, start))
+        for start, text in zip(starts, texts, strict=False)
+    ]
 
 
 def link_of_field(instruction: str) -> str | None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from kb_assets.cleaning.colours import Ink
 from kb_assets.cleaning.html.inline import BREAK, END_OF_MARK, Piece, Style, spans
 from kb_assets.cleaning.html.marks import sign_before
+from kb_assets.cleaning.office.conventions import with_figures_apart
 from kb_assets.cleaning.symbols import as_drawn
 from kb_assets.model.blocks import Span, Text
 
@@ -76,6 +77,8 @@ def _pieces(stored: Iterable[Run], finds_code: bool) -> Iterator[Piece]:
     """Raised and lowered text is marked as it is in HTML, so that 320 with the footnote mark 1 is not 3201."""
     alike = groupby(stored, lambda run: run.look)
     runs = [Run(text, look) for look, parts in alike if (text := drawn_text(parts))]
+    texts = with_figures_apart([run.text for run in runs])
+    runs = [Run(text, run.look) for text, run in zip(texts, runs, strict=True)]
     before, position = "", 0
     for index, (text, look) in enumerate(runs):
         is_code = finds_code and is_monospaced(look.font)

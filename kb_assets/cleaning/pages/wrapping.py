@@ -79,6 +79,8 @@ def _is_compound(before: str, head: str, tail: str, after: str, known: Container
         return True
     if len(first) > 3 and f"{first}-" in known:  # A shorter one, such as "re-", is as often a syllable.
         return True
-    if before.endswith("-") or after.startswith("-"):  # As in "state-of-the-art".
+    if after.startswith("-"):  # As in "right-of-way".
+        return second in known
+    if before.endswith("-"):  # As in "state-of-the-art".
         return first in known and second in known
     return len(first) > 2 and len(second) > 2 and first in known and second in known

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from kb_assets.cleaning.pages.tables.grid import Grid
-from kb_assets.cleaning.pages.words import Style
+from kb_assets.cleaning.pages.words import BULLETS, Style
 from kb_assets.cleaning.pdf.file import Outline
 from kb_assets.cleaning.pdf.lines import Line
 from kb_assets.cleaning.pdf.pages import Page
@@ -80,6 +80,7 @@ class Typography:
             or _CONTENTS_ENTRY.search(text)
             or _CAPTION.match(text)
             or text.endswith((",", ";"))
+            or text[0] in BULLETS
         ):
             return False
         if style.size >= _LARGER * self.body.size:

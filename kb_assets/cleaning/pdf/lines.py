@@ -9,6 +9,7 @@ from itertools import pairwise
 from kb_assets.cleaning.pages.words import Box, Style, Word, in_reading_order, is_bold, is_code, spans_of
 from kb_assets.model.blocks import Text, literal
 
+_THREE_DIGITS = re.compile(r"\d{3}(?!\d)")
 _LEADER = re.compile(r"(?: ?\.){5,} ?")
 
 
@@ -26,7 +27,7 @@ class Line:
     level: int | None = None
     """Set on a heading that the outline names."""
     marked: Text = ()
-    """The text with its links and struck-out words, if it has any."""
+    """The text with its links, struck-out words and bars between figures, if it has any."""
     stands_alone: bool = False
     """It is a paragraph of its own: a note that was typed with a viewer, or a row of a table with no grid."""
 
@@ -51,7 +52,19 @@ def line(words: Sequence[Word]) -> Line:
     if not style.monospaced:
         text, leaders = _LEADER.subn(" … ", text)
         text, columns = text.strip(), columns or leaders > 0
-    is_marked = not leaders and any(word.link or word.struck for word in words)
+    shown = words if style.monospaced else _with_figures_apart(words)
+    is_marked = not leaders and (len(shown) > len(words) or any(word.link or word.struck for word in words))
     return Line(
-        text, box, style, words[0].box.width, pitch, columns, marked=spans_of(words) if is_marked else ()
+        text, box, style, words[0].box.width, pitch, columns, marked=spans_of(shown) if is_marked else ()
     )
+
+
+def _with_figures_apart(words: Sequence[Word]) -> list[Word]:
+    """Adds a bar where a tab divides two figures that a space would make one of, as in `1 250`."""
+    shown = [words[0]]
+    for before, word in pairwise(words):
+        is_like_one = before.text[-1].isdigit() and _THREE_DIGITS.match(word.text)
+        if is_like_one and before.box.gap(word.box) > word.style.size:
+            shown.append(Word("|", word.box, word.style))
+        shown.append(word)
+    return shown

@@ -25,7 +25,9 @@ _WIDEST_IN_A_WORD = 0.18  # Ems between two letters that do not join.
 _LEFT_TO_RIGHT = re.compile(r"[A-Za-z\d]+(?:[.,:/-][A-Za-z\d]+)*%?")
 _PRESENTATION_FORM = re.compile(r"[\ufb1d-\ufdff\ufe70-\ufefc]+")
 _MIRRORED_BRACKET = re.compile(r"^[)\]]|[(\[](?=\W*$)")
-_PUNCTUATED_NUMBER = re.compile(r"(?P<stop>[.,;:!?])?(?P<number>\d[\d.,:/-]*%?)(?P<bracket>[(\[])?")
+_PUNCTUATED_NUMBER = re.compile(
+    r"(?P<stop>[.,;:!?])?(?P<percent>%)?(?P<number>\d[\d.,:/-]*%?)(?P<bracket>[(\[])?"
+)
 _MIRRORED = str.maketrans("()[]", ")(][")
 
 
@@ -85,13 +87,13 @@ def in_logical_order(fragments: Sequence[Word], spaces: Sequence[Box]) -> list[W
 def _with_true_ending(word: Word, row: Sequence[Word]) -> Word:
     """In a right-to-left sentence, the full stop after a number stands at its left. `.30` would be a fraction."""
     found = _PUNCTUATED_NUMBER.fullmatch(word.text)
-    if not found or not (found["stop"] or found["bracket"]):
+    if not found or not (found["stop"] or found["bracket"] or found["percent"]):
         return word
     is_in_a_sentence = len(row) == 1 or any(
         RIGHT_TO_LEFT.search(other.text) and 0 < other.box.left - word.box.right < 2 * word.style.size
         for other in row
     )
-    ending = (found["bracket"] or "").translate(_MIRRORED) + (found["stop"] or "")
+    ending = (found["percent"] or "") + (found["bracket"] or "").translate(_MIRRORED) + (found["stop"] or "")
     return word._replace(text=found["number"] + ending) if is_in_a_sentence else word
 
 

@@ -78,6 +78,8 @@ def read_text(page: pdfium.PdfPage, annotations: Annotations) -> PageText:
         angles[look.angle] += end - start
     square = [angle for angle in angles if angle % 90 == 0]
     main = max(square, key=angles.__getitem__, default=page.get_rotation())
+    if 2 * angles[page.get_rotation()] > angles[main]:  # Sideways names may outweigh a table of ticks.
+        main = page.get_rotation()
     turned = main != page.get_rotation()
     if turned:  # PDFium puts the lines in the order in which they stand on the screen.
         textpage.close()

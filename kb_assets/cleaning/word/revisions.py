@@ -164,5 +164,9 @@ def text_run(text: str) -> Element:
 
 
 def text_of(element: Element) -> str:
-    parts = (part for run in element.iter(f"{W}r") for part in run)
-    return "".join(part.text or "" if part.tag == f"{W}t" else _SPACES.get(part.tag, "") for part in parts)
+    return "".join(text_of_part(part) for run in element.iter(f"{W}r") for part in run)
+
+
+def text_of_part(part: Element) -> str:
+    """Return the text of one child of a run."""
+    return part.text or "" if part.tag == f"{W}t" else _SPACES.get(part.tag, "")

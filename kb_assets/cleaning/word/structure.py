@@ -14,7 +14,7 @@ from kb_assets.cleaning.office.runs import CONTENTS
 from kb_assets.cleaning.office.xml import Element, R, W, attribute, swap
 from kb_assets.cleaning.pictures import Piece
 from kb_assets.cleaning.word.numbering import Numbering
-from kb_assets.cleaning.word.revisions import child, is_on, text_of, text_run
+from kb_assets.cleaning.word.revisions import child, is_on, text_of, text_of_part, text_run
 from kb_assets.cleaning.word.styles import Styles
 from kb_assets.model.blocks import Paragraph, plain
 
@@ -140,6 +140,8 @@ class Structure:
             self._mark_runs(paragraph)
         if not text:
             return None
+        if "\t" in text:
+            _keep_figures_apart(paragraph)
         if label and (level is None or len(text) > conventions.LONGEST_HEADING):
             return self._item(paragraph, label)
         self._lists.clear()
@@ -219,6 +221,14 @@ def _merge_across(row: Element) -> None:
             span = child(child(origin, "tcPr"), "gridSpan")
             span.set(f"{W}val", str(int(span.get(f"{W}val", 1)) + 1))
             row.remove(cell)
+
+
+def _keep_figures_apart(paragraph: Element) -> None:
+    parts = [part for run in paragraph.iter(f"{W}r") for part in run]
+    texts = list(map(text_of_part, parts))
+    for part, before, after in zip(parts, texts, conventions.with_figures_apart(texts), strict=True):
+        if after != before:
+            part.tag, part.text = f"{W}t", after
 
 
 def _prefix(paragraph: Element, label: str) -> None:

@@ -289,3 +289,8 @@ def test_a_field_that_stores_no_result_gives_what_it_draws(instruction, drawn):
     begin, end = (f'<w:r><w:fldChar w:fldCharType="{kind}"/></w:r>' for kind in ("begin", "end"))
     field = f"{begin}<w:r><w:instrText>{instruction}</w:instrText></w:r>{end}"
     assert body(docx(p(r("Take 1") + field + r(" now."))), "a.docx") == f"Take 1{drawn} now."
+
+
+def test_figures_that_a_tab_divides_do_not_read_as_one():
+    content = p(r("Tin") + "<w:r><w:tab/><w:t>1</w:t><w:tab/></w:r><w:r><w:tab/></w:r>" + r("250"))
+    assert body(docx(content), "a.docx") == "Tin 1 | 250"

@@ -103,3 +103,21 @@ def test_a_merged_cell_goes_on_over_the_end_of_a_page(printed):
 def test_numbers_and_codes_in_a_hebrew_sentence_keep_their_order(printed):
     sentence = "המחיר (כולל מס 17%) בדגם AB-12 נכון לשנת 2024."
     assert body(printed(f"<p dir=rtl>{sentence}")) == sentence
+
+
+def test_a_percentage_in_an_arabic_sentence_ends_with_its_sign(printed):
+    sentence = "يدفع البدل بنسبة 75% من الراتب"
+    assert body(printed(f"<p dir=rtl>{sentence}")) == sentence
+
+
+def test_figures_that_a_tab_divides_do_not_read_as_one():
+    def draw(canvas):
+        write(canvas, ["Tins in a box of size 1"])
+        write(canvas, ["250 or 1 000"], x=220)
+
+    assert body(pdf(draw)) == "Tins in a box of size 1 | 250 or 1 000"
+
+
+def test_the_bullets_of_a_slide_are_no_headings_however_large():
+    slide = pdf(NOTICE, lambda canvas: write(canvas, ["• Book early", "• Keep the receipt"], size=24))
+    assert body(slide).endswith("- Book early\n- Keep the receipt")

@@ -1,3 +1,5 @@
+import subprocess
+
 import pypdfium2
 import pytest
 from PIL import Image
@@ -92,6 +94,11 @@ def test_a_language_that_is_not_installed_is_named(tesseract):
 
 
 FARES = [["Route", "Stops", "Fare"], ["Harbour", "3", "42"], ["Island", "", "90"], ["Lighthouse", "5", "66"]]
+DARK_HEADER = [
+    ("GRID", (0, 0), (-1, -1), 0.8, "black"),
+    ("BACKGROUND", (0, 0), (-1, 0), "navy"),
+    ("TEXTCOLOR", (0, 0), (-1, 0), "white"),
+]
 
 
 def scanned_table(*style, blot=False):
@@ -110,8 +117,8 @@ def scanned_table(*style, blot=False):
 
 @pytest.mark.parametrize(
     ("style", "tilt"),
-    [([("GRID", (0, 0), (-1, -1), 0.8, "black")], 1.2), ([], 0)],
-    ids=["ruled and askew", "unruled"],
+    [([("GRID", (0, 0), (-1, -1), 0.8, "black")], 1.2), ([], 0), (DARK_HEADER, 0.6)],
+    ids=["ruled and askew", "unruled", "white on a dark header"],
 )
 def test_a_scanned_table_is_read_cell_by_cell(tesseract, style, tilt):
     image = scanned_table(*style).rotate(tilt, Image.Resampling.BICUBIC, fillcolor=255)
@@ -125,3 +132,41 @@ def test_a_scanned_cell_that_cannot_be_read_is_marked_and_named(tesseract):
     document, account = accounted(pdf(image))
     assert list(map(plain, document.blocks[-1].rows[1])) == ["Island", "[illegible]", "90"]
     assert [part.kind for part in account.unread] == ["scanned table"]
+
+
+@pytest.fixture
+def misreading(tesseract, monkeypatch):
+    """Changes what real tesseract says of one word, as it does by itself on some scans."""
+    run = subprocess.run
+
+    def change(word, edit):
+        def changed(*arguments, **options):
+            done = run(*arguments, **options)
+            if isinstance(done.stdout, bytes):
+                rows = [row.split("\t") for row in done.stdout.decode().split("\n")]
+                done.stdout = "\n".join("\t".join(edit(r) if r[-1] == word else r) for r in rows).encode()
+            return done
+
+        monkeypatch.setattr(subprocess, "run", changed)
+
+    return change
+
+
+def test_a_scanned_figure_that_is_only_likely_is_not_given(misreading):
+    misreading("90", lambda row: [*row[:-2], "80", "98"])
+    table = cleaned(saved(scanned_table(DARK_HEADER[0])), "fares.png").blocks[-1]
+    assert list(map(plain, table.rows[1])) == ["Island", "", "[illegible]"]
+
+
+def test_a_scanned_word_whose_box_reaches_into_the_next_line_stays_in_its_own(misreading):
+    def draw(canvas):
+        table = Printed([FARES[0], ["Old Harbour and\nthe little islands", "3", "42"], *FARES[2:]], 120)
+        table.setStyle([DARK_HEADER[0]])
+        table.wrapOn(canvas, 0, 0)
+        table.drawOn(canvas, 72, 570)
+
+    misreading("Harbour", lambda row: [*row[:9], str(round(2 * int(row[9]))), *row[10:]])
+    with pypdfium2.PdfDocument(pdf(draw)) as printed:
+        image = printed[0].render(scale=3).to_pil().convert("L")
+    table = cleaned(saved(image), "fares.png").blocks[-1]
+    assert plain(table.rows[0][0]) == "Old Harbour and the little islands"

@@ -281,3 +281,104 @@ def test_a_table_beside_justified_prose_is_whole():
         draw_table(canvas, FERRIES, BOLD_HEADER, x=50, y=632, widths=70, heights=14)
 
     assert grids(pdf(draw)) == [FERRIES]
+
+
+ROW_RULES = ("LINEBELOW", (0, 0), (-1, -1), 0.5, "black")
+HEADER_RULE = ("LINEBELOW", (0, 0), (-1, 0), 0.5, "black")
+
+
+def unwrapped(rows):
+    return [[cell.replace("\n", " ") for cell in row] for row in rows]
+
+
+@pytest.mark.parametrize("style", [GRID, BOLD_HEADER])
+def test_figures_that_fall_in_equal_steps_are_no_chart(style):
+    rows = [["Days left", "Refund"], ["28", "80%"], ["21", "60%"], ["14", "40%"], ["7", "20%"]]
+    assert grids(table_pdf(rows, style)) == [rows]
+
+
+def test_a_currency_sign_after_a_figure_does_not_tie_it_to_the_next():
+    fares = [("Harbour", "4,20", "2,10"), ("Island", "19,00", "14,50"), ("Cruise", "260,00", "130,00")]
+    rows = [FERRIES[0], *([route, f"{adult} €", f"{child} €"] for route, adult, child in fares)]
+    assert grids(table_pdf(rows, BOLD_HEADER, ("ALIGN", (1, 0), (-1, -1), "RIGHT"))) == [rows]
+
+
+@pytest.mark.parametrize("place", ["MIDDLE", "BOTTOM"])
+@pytest.mark.parametrize("side", ["LEFT", "RIGHT"])
+def test_one_name_that_wraps_does_not_head_the_other_columns(place, side):
+    rows = [["Route", "Adult", "Weekly Season\nTicket", "Dog", "Bicycle"]]
+    rows += [[*row, "1", "2"] for row in FERRIES[1:]]
+    style = [("VALIGN", (0, 0), (-1, 0), place), ("ALIGN", (1, 0), (-1, -1), side)]
+    assert grids(table_pdf(rows, BOLD_HEADER, HEADER_RULE, *style)) == [unwrapped(rows)]
+
+
+def test_a_name_over_two_columns_leaves_out_those_whose_names_are_centred_beside_it():
+    rows = [["Route", "Pier", "Fare in pounds", "", "Seats"], ["", "", "Adult", "Child", ""]]
+    rows += [[route, "East", adult, child, "80"] for route, adult, child in FERRIES[1:]]
+    style = [("SPAN", (column, 0), (column, 1)) for column in (0, 1, 4)] + [("SPAN", (2, 0), (3, 0))]
+    style += [("VALIGN", (0, 0), (-1, -1), "MIDDLE"), ("ALIGN", (0, 0), (-1, -1), "CENTER")]
+    (grid,) = grids(table_pdf(rows, *style, heights=18))
+    assert grid[0] == ["Route", "Pier", "Fare in pounds", "Fare in pounds", "Seats"]
+
+
+def test_a_headers_second_row_need_not_be_bold():
+    rows = [["Route", "Fare in pounds", ""], ["", "Adult", "Child"], *FERRIES[1:]]
+    style = [BOLD_HEADER, ("SPAN", (1, 0), (2, 0)), ("ALIGN", (1, 0), (-1, -1), "CENTER")]
+    assert grids(table_pdf(rows, *style))[0][1:] == FERRIES
+
+
+@pytest.mark.parametrize("rest", ["Note: not on Sundays", "Table 2 has the times"])
+def test_a_cells_line_that_reads_like_a_note_does_not_end_the_table(rest):
+    rows = [["Route", "Fare", "Remarks"], ["Bay", "6.60", f"Calls at each pier.\n{rest}"]]
+    rows += [["Cape", "7.80", "Direct"], ["Island", "9.00", "Direct"]]
+    assert grids(table_pdf(rows, ROW_RULES, ("VALIGN", (0, 0), (-1, -1), "TOP"))) == [unwrapped(rows)]
+
+
+def test_a_wrapped_telephone_number_does_not_divide_its_row():
+    rows = [["Name", "Telephone", "Boat"], ["Ann\nLee", "+44 20\n7946 0001", "Tern"]]
+    rows += [["Bo\nKim", "+44 20\n7946 0002", "Gull"], ["Cy\nOde", "+44 20\n7946 0003", "Skua"]]
+    (grid,) = grids(table_pdf(rows, ROW_RULES, ("VALIGN", (0, 0), (-1, -1), "TOP")))
+    assert unwrapped(grid) == unwrapped(rows)
+
+
+def test_a_cell_that_is_merged_downwards_does_not_take_the_last_row_of_the_one_above():
+    rows = [["Pier", "Route", "Fare"], ["North", "Bay", "6"], ["", "Cape", "7"], ["South", "Isle", "9"]]
+    style = [("BOX", (0, 0), (-1, -1), 0.5, "black"), HEADER_RULE, ("GRID", (1, 2), (-1, 2), 0.5, "black")]
+    (grid,) = grids(table_pdf([*rows, ["", "Rock", "5"]], *style, ("GRID", (1, 4), (-1, 4), 0.5, "black")))
+    assert [row[0] for row in grid] == ["Pier", "North", "North", "South", "South"]
+
+
+def test_cards_side_by_side_keep_their_sentences_whole(printed):
+    cards = {
+        "Bay": "It leaves on the hour<br>and calls at each of<br>the piers.",
+        "Cape": "It runs in May and in<br>early June if the sea<br>is calm.",
+        "Island": "It takes cars and vans<br>when the tide is high<br>at noon.",
+    }
+    boxes = "".join(
+        f"<div style='border:1px solid;padding:9px'><h3>{n}</h3><p>{t}</p></div>" for n, t in cards.items()
+    )
+    text = body(printed(f"<h1>Routes</h1><div style='display:flex;gap:20px'>{boxes}</div>"))
+    assert all(sentence.replace("<br>", " ") in text for sentence in cards.values())
+
+
+def test_rows_in_small_letters_stay_apart_under_a_plain_header():
+    rows = [
+        ["Key", "Type", "Meaning"],
+        ["pier", "text", "where it leaves"],
+        ["route", "text", "where it goes"],
+    ]
+    rows += [["night", "flag", "runs after dark"], ["crew", "list", "who is on board"]]
+    assert grids(table_pdf(rows, ("LINEABOVE", (0, 0), (-1, 0), 0.5, "black"), heights=12)) == [rows]
+
+
+def test_long_sideways_names_do_not_turn_the_page():
+    rows = [["Crew", "", ""], ["Ann", "x", ""], ["Bo", "", "x"], ["Cy", "x", "x"]]
+    names = ["Life raft", "Fire drill"]
+
+    def draw(canvas):
+        draw_table(canvas, rows, GRID, widths=40, heights=[70, 18, 18, 18])
+        canvas.rotate(90)
+        for index, name in enumerate(names):
+            write(canvas, [name], x=555, y=-135 - 40 * index, size=10)
+
+    assert grids(pdf(draw)) == [[["Crew", *names], *rows[1:]]]

@@ -86,6 +86,7 @@ def test_broken_words_are_mended_and_compounds_keep_their_hyphen():
     ("end", "start", "word"),
     [
         ("state-of-", "the-art", "state-of-the-art"),
+        ("right-", "of-way", "right-of-way"),
         ("well-", "known", "well-known"),
         ("40mm-", "wide", "40mm-wide"),
         ("NATO-", "EU", "NATO-EU"),

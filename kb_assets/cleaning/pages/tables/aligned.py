@@ -100,6 +100,8 @@ def _header_lines(lines: Sequence[TextLine], box: Box, drawing: Drawing) -> int:
         if not is_upper and (count <= first_data + 1 or count <= 2):
             return count
     bold = next((index for index, line in enumerate(lines) if not is_bold(line.words)), 0)
+    if 0 < bold == first_data - 1 and len(lines[bold].phrases) > 1 and not _starts_at_left(lines[bold], box):
+        bold += 1  # Word's styles make only the first row of a header bold.
     count = bold if 0 < bold <= min(most, first_data) else first_data
     if count > most:
         return 0

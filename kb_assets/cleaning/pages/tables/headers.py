@@ -61,16 +61,33 @@ def _spans(
         return spans
     drawn = [_drawn_span(phrase, line, below, columns, drawing) for phrase in line.phrases]
     spans = [found or span for found, span in zip(drawn, spans, strict=True)]
-    if not any(drawn) and (tiles := _tiles(line, below, columns)):
+    taken = _named_beside(line, below, columns)
+    if not any(drawn) and not taken - {0} and (tiles := _tiles(line, below, columns)):
         return tiles
     for index, phrase in enumerate(line.phrases):
         column = columns[spans[index][0]]
         is_off_centre = not column.left <= phrase.box.x <= column.right
+        is_off_centre = is_off_centre and not _is_flush_with_one(phrase, below[0])
         if not drawn[index] and (len(spans[index]) > 1 or (is_off_centre and spans[index][0] > 0)):
             first = spans[index - 1].stop if index else min(1, spans[0].start)
             stop = spans[index + 1].start if index + 1 < len(spans) else len(columns)
-            spans[index] = _centred(phrase, spans[index], range(first, stop), columns)
+            first = max([first, *(other + 1 for other in taken if other < spans[index].start)])
+            stop = min([stop, *(other for other in taken if other >= spans[index].stop)])
+            group = _centred(phrase, spans[index], range(first, stop), columns)
+            if len(_named(below, columns).intersection(group)) > 1:
+                spans[index] = group
     return spans
+
+
+def _named(lines: Sequence[TextLine], columns: Sequence[Column]) -> set[int]:
+    """The columns that have a phrase of these lines over them."""
+    return {at for line in lines for phrase in line.phrases for at in columns_under(phrase.box, columns)}
+
+
+def _named_beside(line: TextLine, below: Sequence[TextLine], columns: Sequence[Column]) -> set[int]:
+    """The columns whose only name is centred beside this line and the one under it, and so is under neither."""
+    own, between, lower = _named([line], columns), _named(below[:1], columns), _named(below[1:], columns)
+    return between - lower if own & lower and not own & between else set()
 
 
 def _drawn_span(
@@ -134,6 +151,8 @@ def _heads(name: Phrase, group: range, columns: Sequence[Column], below: TextLin
     under = [phrase for phrase in below.phrases if phrase.box.gap(box) < 0]
     if len(under) == 1 and under[0].text[0].islower() and len(columns_under(box, columns)) == 1:
         return False
+    if not has_peers and _is_flush_with_one(name, below):
+        return False
     if abs(box.x - text.x) < 0.17 * text.width or (has_peers and abs(box.left - text.left) < 2):
         return True
     # A name that is centred in its cell is off the middle of columns that are flush left or right.
@@ -141,6 +160,14 @@ def _heads(name: Phrase, group: range, columns: Sequence[Column], below: TextLin
         min(abs(box.left - p.box.left), abs(box.x - p.box.x), abs(box.right - p.box.right)) < 1 for p in under
     )
     return has_peers and not is_in_line and text.left - name.size < box.x < text.right + name.size
+
+
+def _is_flush_with_one(name: Phrase, below: TextLine) -> bool:
+    """Whether just one phrase is under the name and shares an edge with it, as the rest of a wrapped name does."""
+    under = [phrase.box for phrase in below.phrases if phrase.box.gap(name.box) < 0]
+    return (
+        len(under) == 1 and min(abs(name.box.left - under[0].left), abs(name.box.right - under[0].right)) < 1
+    )
 
 
 def _centred(phrase: Phrase, covered: range, free: range, columns: Sequence[Column]) -> range:

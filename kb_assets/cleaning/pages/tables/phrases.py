@@ -14,7 +14,7 @@ _WIDEST_SPACE = 2.5  # Ems, in justified text.
 WIDE_SPACE = 0.42  # Ems. Wider than an ordinary space, or than that between thousands.
 UNFINISHED = (",", "-", "/", "&", " and", " or", " of")  # Endings after which a label must go on.
 
-_NUMBER = re.compile(r"[-−–+±<>≤≥~(\[$€£¥ ]*\.?\d[\d.,  ]*(?:[-–/:]\d[\d.,]*)*[%)\]*†‡§– ]*(?:\^\w+)?")
+_NUMBER = re.compile(r"[-−–+±<>≤≥~(\[$€£¥ ]*\.?\d[\d.,  ]*(?:[-–/:]\d[\d.,]*)*[%€£$)\]*†‡§– ]*(?:\^\w+)?")
 _CURRENCY = ("$", "€", "£", "¥")
 _CAPTION = re.compile(
     r"(?i:tab(?:le|elle|leau|la|ella|el|\.)|exhibit|fig(?:ure|\.)|chart|abbildung|cuadro)\s*[A-Z]{0,3}[-.]?[\dIVX]"
@@ -156,8 +156,9 @@ def _is_apart(phrase: Sequence[Word], word: Word, borders: Sequence[float]) -> b
     gap = (word.box.left - before.box.right) / max(before.style.size, word.style.size)
     if gap < WIDE_SPACE:
         return False
-    if before.text in _CURRENCY and is_number(word.text):  # Accounts put the sign at the left of its column.
-        return False
+    # Accounts put the sign at the left of its column. In `9,90 €` it belongs to the figure before it.
+    if before.text in _CURRENCY and is_number(word.text):
+        return len(phrase) > 1 and is_number(phrase[-2].text)
     if len(phrase) == 1 and before.text in BULLETS and gap < 3 and len(word.text) > 1:
         return False
     if is_number(before.text) and before.text[-1] != "," and (is_number(word.text) or word.text in _CURRENCY):

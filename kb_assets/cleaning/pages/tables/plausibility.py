@@ -69,12 +69,19 @@ def _is_chart(matrix: Matrix, box: Box, drawing: Drawing) -> bool:
     """Whether the cells are the labels of a chart. A full grid is a table even with a drawing behind it."""
     axes = sum(_is_axis(column) for column in zip(*matrix, strict=True))
     share = _filled_share(matrix)
+    # A scale of refunds falls in equal steps too, but each of its columns has a name and nothing is plotted.
+    if share >= 0.8 and all(map(_has_letters, matrix[0])) and not _has_curves(box, drawing):
+        return False
     if axes == len(matrix[0]):
         return True
     if share >= 0.8 and len(matrix) * len(matrix[0]) >= 12:
         return False
     is_all_figures = all(is_number(cell.text) for row in matrix for cell in filled_cells(row))
     return axes > 0 or (is_all_figures and share < 0.8) or _has_curves(box, drawing)
+
+
+def _has_letters(cell: Cell) -> bool:
+    return any(map(str.isalpha, cell.text))
 
 
 def _is_axis(column: Sequence[Cell]) -> bool:

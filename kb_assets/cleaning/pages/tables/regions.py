@@ -77,7 +77,11 @@ def _goes_on(
     is_ruled = rule_cover(above.box.y, line.box.y, box, drawing) > _FULL_RULE
     model = max(rows[-6:], key=lambda row: len(row.phrases))
     widest_gap = _WIDEST_ROW_GAP + (2 if _is_same_shape(line, model) else 1 if is_ruled else 0)
-    if gap > widest_gap or is_caption_or_note(line.text) or line.size > 1.35 * size:
+    if gap > widest_gap or line.size > 1.35 * size:
+        return False
+    if is_caption_or_note(line.text) and not _is_in_a_later_cell(
+        line, lines[max(index - 2, 0) : index], model
+    ):
         return False
     if _is_row(line):
         crossings = _crossings(line, model) + _crossings(model, line)
@@ -94,6 +98,19 @@ def _goes_on(
     # A long line across the columns is prose, unless it is one title between rows of the same shape.
     following = lines[index + 1] if index + 1 < len(lines) else line
     return _is_same_shape(following, model) and index - last <= 2 and not line.text.endswith(".")
+
+
+def _is_in_a_later_cell(line: TextLine, above: Sequence[TextLine], model: TextLine) -> bool:
+    """Whether a line carries on a cell beyond the first column, however much it reads like a caption or a note."""
+    if line.box.left < model.phrases[0].box.right or _crossings(line, model):
+        return False
+    return any(
+        phrase.box.gap(line.box) < 0
+        and not phrase.is_number
+        and line.box.top - phrase.box.bottom < 0.6 * line.size
+        for other in above
+        for phrase in other.phrases
+    )
 
 
 def _is_same_shape(line: TextLine, model: TextLine) -> bool:

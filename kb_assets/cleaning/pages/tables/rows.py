@@ -1,5 +1,6 @@
 """Tells which lines are rows of their own, and which only carry on the wrapped cells of another."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -9,6 +10,9 @@ from kb_assets.cleaning.pages.words import BULLETS, Box, Word, lines_by_height
 
 _WIDEST_LEADING = 1.55  # Ems from one line of a cell to the next.
 _PLACEHOLDERS = {"x", "na", "n.a.", "n/a", "nd", "n.d.", "ns", "yes", "no", "none", "nil"}
+_DIGITS_IN_GROUPS = re.compile(
+    r"\+?\d+(?: \d+)* (?!\d{3}\b)\d+(?: \d+)*"
+)  # A telephone's, and not thousands.
 _HALF_LINE = 0.85  # Ems. A smaller step is that between cells of different heights, each centred in its row.
 _BLANK_LINE = 1.9  # Ems.
 _PADDING = 0.14  # Ems by which rows must be further apart than lines for that to tell them apart.
@@ -93,7 +97,13 @@ def _holds_several_rows(lines: Sequence[PlacedLine]) -> bool:
 
 def _has_stacked_figures(lines: Sequence[PlacedLine], column: int, first: int) -> bool:
     """Whether a column has three figures, or two with a label each. Two alone may be a count and its share."""
-    figures = [line for line in lines if column in line.cells and line.cells[column].is_number]
+    figures = [
+        line
+        for line in lines
+        if column in line.cells
+        and line.cells[column].is_number
+        and not _DIGITS_IN_GROUPS.fullmatch(line.cells[column].text)
+    ]
     labelled = [
         line for line in figures if first in line.cells or not all(p.is_number for p in line.cells.values())
     ]
@@ -144,8 +154,10 @@ class _Spacing:
             for line in lines
             if len(line.cells) == len(self.extents) or any(p.is_number for p in line.cells.values())
         ]
-        initials = [line.cells[column].text[0] for line in rows if column in line.cells]
-        return sum(map(str.islower, initials)) > 0.6 * len(initials)
+        texts = [line.cells[column].text for line in rows if column in line.cells]
+        if texts and _is_one_sentence(texts):
+            return False
+        return sum(text[0].islower() for text in texts) > 0.6 * len(texts)
 
     def _may_be_one_row(self, above: PlacedLine, line: PlacedLine) -> bool:
         pairs = [
@@ -166,6 +178,12 @@ class _Spacing:
 
     def carries_on(self, column: int, phrase: Phrase) -> bool:
         return _carries_on(phrase) and not (phrase.text[0].islower() and column in self._lower_case)
+
+
+def _is_one_sentence(texts: Sequence[str]) -> bool:
+    """Whether a column's lines open with a capital and several words, and only the last has a full stop."""
+    stops = [text.endswith(".") for text in texts]
+    return texts[0][0].isupper() and len(texts[0].split()) > 2 and stops[-1] and not any(stops[:-1])
 
 
 def _step(above: PlacedLine, line: PlacedLine) -> float:

@@ -159,6 +159,8 @@ def _areas(across: _Borders, down: _Borders) -> Iterator[tuple[range, range]]:
             continue
         right, bottom = left + 1, top + 1
         while is_open_left(top, right) and (top, right) not in taken:
+            if is_open_above(bottom, left) and not is_open_above(bottom, right):
+                break  # The cell goes on downwards, beside one that ends here.
             right += 1
         while all(is_open_above(bottom, column) for column in range(left, right)) and all(
             is_open_left(bottom, column) for column in range(left + 1, right)
