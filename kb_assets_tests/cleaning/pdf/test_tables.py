@@ -382,3 +382,9 @@ def test_long_sideways_names_do_not_turn_the_page():
             write(canvas, [name], x=555, y=-135 - 40 * index, size=10)
 
     assert grids(pdf(draw)) == [[["Crew", *names], *rows[1:]]]
+
+
+def test_first_rows_whose_figures_have_units_are_no_part_of_the_header():
+    rows = [["Key", "Value"], ["timeout", "30 s"], ["buffer", "64 kB"], ["retries", "3"], ["workers", "8"]]
+    rows += [["port", "443"], ["depth", "2"]]
+    assert grids(table_pdf(rows))[0][-len(rows) :] == rows

@@ -120,8 +120,11 @@ def _header_lines(lines: Sequence[TextLine], box: Box, drawing: Drawing) -> int:
         for index, line in enumerate(lines[:count])
         if _starts_at_left(line, box) and len(line.phrases) > 1
     ]
-    if count != bold and len(labelled) > 1 and not lines[labelled[1]].text[0].islower():
-        return labelled[1]  # Rows of words may come before the first one that has figures.
+    # Rows of words, or of figures with units, may come before the first one that has bare figures.
+    if count != bold and len(labelled) > 1:
+        second = lines[labelled[1]]
+        if not second.text[0].islower() or second.phrases[1].text[0].isdigit():
+            return labelled[1]
     return count
 
 
