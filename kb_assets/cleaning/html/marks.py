@@ -8,6 +8,9 @@ from kb_assets.cleaning.html.tree import Element
 _NOTE_REFERENCE = re.compile(r"footnote-?ref|noteref|fnref", re.IGNORECASE)
 _ENDS_WITH_A_NUMBER = re.compile(r"\d[.,%)]?$")
 _ENDS_WITH_A_LENGTH = re.compile(r"(?:^|[\s\d/(])(?:[kcdmµμ]?m|ft|in|yd|mi)$")
+_ENDS_WITH_AN_ABBREVIATION = re.compile(r"\b(?:[MNn]|[IVX]+)$")
+"""Before a raised letter, as in the French `No`, `Me` and `XIXe`."""
+_NOTE_LETTERS = re.compile(r"[a-z](?:,[a-z])*")
 _MOST_SIBLINGS = 1_000
 _POWER = re.compile(r"[-−+–]?\d")
 _ORDINAL = re.compile(r"st|nd|rd|th|e|er|re|ère|ème|[oaºª]s?", re.IGNORECASE)
@@ -42,6 +45,8 @@ def sign_before(before: str, text: str, shift: str, is_linked: bool, is_numerato
     if _ENDS_WITH_A_NUMBER.search(before):
         is_ordinal = _ORDINAL.fullmatch(text) and not is_linked and not _could_be_a_note(before, text)
         return "^" if _POWER.match(text) or (text[0].isalpha() and not is_ordinal) else ""
+    if _NOTE_LETTERS.fullmatch(text):
+        return "" if _ENDS_WITH_AN_ABBREVIATION.search(before) else "^"
     # `m2` is how people write square metres.
     is_unit = text in ("2", "3") and not is_linked and _ENDS_WITH_A_LENGTH.search(before)
     return "^" if _POWER.match(text) and not is_unit else ""

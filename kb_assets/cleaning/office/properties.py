@@ -15,12 +15,12 @@ from kb_assets.model.items import Metadata
 _ODF_NAME = "{urn:oasis:names:tc:opendocument:xmlns:meta:1.0}name"
 _JUNK_TITLE = re.compile(
     r"(?:untitled|title|document|presentation|slide|book|workbook|sheet|normal|blank|template|folie|diapositiv[ae]"
-    r"|no slide title|word document|untitled \w+|\[.*\])?\s*\d*"
+    r"|no slide title|unknown title|word document|untitled \w+|\[.*\])?\s*\d*"
     r"|(?:\S+ (?:d[ieo] )?)?powerpoint(?:[ -]\S+)?|microsoft \w+ - .*|.*\.(?:doc|dot|xls|ppt|pot|od|rtf|tmp)\w?",
     re.IGNORECASE,
 )
 _JUNK_AUTHOR = re.compile(
-    r"(?:(?:microsoft office|windows) )?user|admin(?:istrator)?|author|owner|unknown|un-named|openpyxl"
+    r"(?:(?:microsoft office|windows) )?user|admin(?:istrator)?|author|owner|unknown(?: author)?|un-named|openpyxl"
     r"|python-\w+|apache poi|pptxgenjs|",
     re.IGNORECASE,
 )

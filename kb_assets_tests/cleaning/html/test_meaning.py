@@ -71,6 +71,8 @@ def test_a_task_says_whether_it_is_done(markup):
         ("Plan B<sup>2</sup> has 40 m<sup>2</sup>", "Plan B^2 has 40 m2"),
         ("101<sub>2</sub> of H<sub>2</sub>O", "101_2 of H2O"),
         ("3<sup>1</sup>/<sub>2</sub> turns", "3 1/2 turns"),
+        ("Rate<sup>a</sup>, GDP<sup>b,c</sup> and e<sup>x</sup>", "Rate^a, GDP^b,c and e^x"),
+        ("N<sup>o</sup> 4, n<sup>o</sup> 5, XIX<sup>e</sup>, M<sup>c</sup>Coy", "No 4, no 5, XIXe, McCoy"),
         ('10<span style="font-family: Symbol">m</span>F, 2 k<font face="Symbol">W</font>', "10μF, 2 kΩ"),
         ("<style>.s { font-family: 'Wingdings' }</style>Tested <span class=s>ü</span>", "Tested ✓"),
         ('Limit <input value="40" readonly> <input value="Search">', "Limit 40"),

@@ -85,6 +85,7 @@ def test_tables_and_charts_are_grids_and_pictures_are_counted(deck):
         ("PowerPoint Presentation", "deck"),
         ("Présentation PowerPoint", "deck"),
         ("Slide 1", "deck"),
+        ("Unknown Title", "deck"),
         ("Plan", "Plan"),
     ],
 )
