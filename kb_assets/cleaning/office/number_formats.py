@@ -64,6 +64,16 @@ def shown(stored: str | float, code: str, from_1904: bool = False) -> str:
 
 
 @lru_cache(maxsize=512)
+def hides(code: str, is_number: bool) -> bool:
+    """Say whether the format shows nothing of any number, or of any text, as `;;;` does."""
+    sections = _sections(code)
+    if len(sections) < (2 if is_number else 4):
+        return False
+    own = sections[:3] if is_number else sections[3:]
+    return not any(_literal(token).strip() for tokens in own for token in tokens)
+
+
+@lru_cache(maxsize=512)
 def _sections(code: str) -> list[list[str]]:
     sections: list[list[str]] = [[]]
     for token in _TOKEN.findall("" if re.search(r"\[[<>=]", code) else code[:255]):

@@ -63,7 +63,7 @@ def _xls(job: Job) -> Document:
 
 def _xml_workbook(job: Job) -> Document:
     try:
-        sheets = list(xml_workbook.read(job.text()))
+        sheets = list(xml_workbook.read(job.text(), job.account))
     except (etree.XMLSyntaxError, ValueError) as cause:
         raise damaged(cause) from None
     return _document(sheets, Metadata(), job)

@@ -11,7 +11,7 @@ from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.colours import UNKNOWN, Fill
 from kb_assets.cleaning.office.flow_blocks import Writer
 from kb_assets.cleaning.office.package import Package
-from kb_assets.cleaning.office.runs import Look, Run
+from kb_assets.cleaning.office.runs import HIDDEN, Look, Run, drawn_text
 from kb_assets.cleaning.office.xml import Element, local, stream
 from kb_assets.cleaning.opendocument.content import Reader, count
 from kb_assets.cleaning.opendocument.styles import DRAW, OFFICE, STYLE, TABLE, TEXT
@@ -40,7 +40,7 @@ def read(package: Package, account: Account) -> Iterator[Sheet]:
     if "styles.xml" in package:
         reader.styles.read(shared := package.xml("styles.xml"))
         coloured_formats.update(_names_if_coloured(shared.iter(*_NUMBER_STYLES)))
-    table = _Table(reader, budget, coloured_formats)
+    table = _Table(reader, budget, coloured_formats, account)
     with package.open("content.xml") as file:
         for element in stream(file, *_STYLES, *_NUMBER_STYLES, *_PARTS):
             if element.tag in _STYLES:
@@ -56,8 +56,8 @@ def read(package: Package, account: Account) -> Iterator[Sheet]:
             elif local(element) == "shapes":
                 table.add_floating(list(element))
             else:
-                yield table.finish(element, account)
-                table = _Table(reader, budget, coloured_formats)
+                yield table.finish(element)
+                table = _Table(reader, budget, coloured_formats, account)
 
 
 def _names_if_coloured(number_styles: Iterable[Element]) -> Iterator[str | None]:
@@ -71,10 +71,19 @@ def _has_a_value(cell: Element) -> bool:
     return local(cell) == "table-cell" and bool(len(cell) or cell.get(f"{OFFICE}value-type"))
 
 
+def _is_blanked(cell: Element) -> bool:
+    """Say whether its format shows nothing of its value. A program that formats no values writes no paragraph."""
+    paragraphs = cell.findall(f"{TEXT}p")
+    return bool(paragraphs) and not any(paragraph.text or len(paragraph) for paragraph in paragraphs)
+
+
 class _Table:
     """One sheet, as it streams in. Equal neighbours are stored once, with a count: often a million."""
 
-    def __init__(self, reader: Reader, budget: Budget, coloured_formats: set[str | None]) -> None:
+    def __init__(
+        self, reader: Reader, budget: Budget, coloured_formats: set[str | None], account: Account
+    ) -> None:
+        self._account = account
         self._coloured_formats = coloured_formats
         self._faint = FaintCells()
         self._fills: dict[str | None, Fill] = {}
@@ -115,11 +124,11 @@ class _Table:
         content = self._reader.content(shapes, Look())
         self._sheet.extras += floating_names(Writer(finds_code=False).pieces(content))
 
-    def finish(self, table: Element, account: Account) -> Sheet:
+    def finish(self, table: Element) -> Sheet:
         style = table.get(f"{TABLE}style-name")
         display = self._reader.styles.setting("table", style, f"{STYLE}table-properties", f"{TABLE}display")
         self._sheet.name, self._sheet.is_hidden = table.get(f"{TABLE}name", ""), display == "false"
-        self._faint.drop_from(self._sheet, account)
+        self._faint.drop_from(self._sheet, self._account)
         self._sheet.merge(self._merged)
         return self._sheet
 
@@ -136,6 +145,9 @@ class _Table:
         style = self._style_of(cell, row, columns[0])
         runs = self._runs(cell, self._reader.styles.look("table-cell", style, Look()))
         if not any(run.text.strip() for run in runs):
+            return
+        if _is_blanked(cell):
+            self._account.drop(HIDDEN, drawn_text(runs))
             return
         if (copies := (numbers.stop - numbers.start) * (columns.stop - columns.start)) > MAX_CELLS:
             self._sheet.budget.spend(copies)

@@ -9,9 +9,9 @@ from typing import Any
 
 from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.colours import BLACK, CLEAR, UNKNOWN, WHITE, Colour, Fill, Ink
-from kb_assets.cleaning.office.number_formats import BUILT_IN, shown
+from kb_assets.cleaning.office.number_formats import BUILT_IN, hides, shown
 from kb_assets.cleaning.office.package import damaged, misnamed
-from kb_assets.cleaning.office.runs import COMMENT, Look, Run
+from kb_assets.cleaning.office.runs import COMMENT, HIDDEN, Look, Run, drawn_text
 from kb_assets.cleaning.sheets.faint import FaintCells, sets_a_colour
 from kb_assets.cleaning.sheets.grid import Budget, Range, Sheet, number_run
 from kb_assets.cleaning.signatures import OLE
@@ -83,6 +83,9 @@ class _Values:
             return None
         return self.fill(source, row, column)
 
+    def is_blanked(self, cell: Any) -> bool:
+        return hides(self._codes[cell.xf_index or 0], is_number=isinstance(cell.value, float))
+
     def of(self, cell: Any, changes: list[tuple[int, int]]) -> list[Run]:
         """`changes` are the places in a text at which its font changes, each with the new font."""
         import xlrd
@@ -141,7 +144,11 @@ def _sheet(
     for number in range(source.nrows):
         beside = partial(values.fill_if_empty, source, number)
         for column, cell in enumerate(source.row(number)):
-            if cell.value != "":
+            if cell.value == "":
+                continue
+            if values.is_blanked(cell):
+                account.drop(HIDDEN, drawn_text(values.of(cell, [])))
+            else:
                 changes = source.rich_text_runlist_map.get((number, column), [])
                 sheet.put_runs(number, column, runs := values.of(cell, changes))
                 faint.check(number, column, runs, values.fill(source, number, column), beside)

@@ -11,9 +11,9 @@ from kb_assets.cleaning.html.inline import resolve
 from kb_assets.cleaning.office.drawing_text import lines
 from kb_assets.cleaning.office.drawings import EMBEDDED_FILE, Drawings, visible_text
 from kb_assets.cleaning.office.flow_blocks import Writer
-from kb_assets.cleaning.office.number_formats import BUILT_IN, shown
+from kb_assets.cleaning.office.number_formats import BUILT_IN, hides, shown
 from kb_assets.cleaning.office.package import Package
-from kb_assets.cleaning.office.runs import COMMENT, Look, Run
+from kb_assets.cleaning.office.runs import COMMENT, HIDDEN, Look, Run, drawn_text
 from kb_assets.cleaning.office.xml import Element, R, attribute, choose_alternatives, local, stream
 from kb_assets.cleaning.pictures import Piece
 from kb_assets.cleaning.sheets.check_boxes import add_check_boxes
@@ -99,6 +99,10 @@ class _Values:
     def fill(self, style: str | None) -> Fill:
         return self._fills.get(int(style or 0), UNKNOWN)
 
+    def is_blanked(self, cell: Element) -> bool:
+        code, _ = self._styles.get(int(cell.get("s", 0)), ("", _PLAIN))
+        return hides(code, is_number=cell.get("t", "n") in ("n", "d"))
+
     def of(self, cell: Element) -> list[Run]:
         code, look = self._styles.get(int(cell.get("s", 0)), ("", _PLAIN))
         kind = cell.get("t", "n")
@@ -163,7 +167,7 @@ def _runs(string: _String, look: Look) -> list[Run]:
 
 def _read_cells(sheet: Sheet, package: Package, part: str, values: _Values, account: Account) -> None:
     merged, links = [], []
-    faint, rows = FaintCells(), _Rows(sheet, values)
+    faint, rows = FaintCells(), _Rows(sheet, values, account)
     with package.open(part) as file:
         for element in stream(file, *_PARTS):
             match local(element):
@@ -197,8 +201,8 @@ def _read_cells(sheet: Sheet, package: Package, part: str, values: _Values, acco
 class _Rows:
     """Puts the rows of a sheet in as they stream by."""
 
-    def __init__(self, sheet: Sheet, values: _Values) -> None:
-        self._sheet, self._values = sheet, values
+    def __init__(self, sheet: Sheet, values: _Values, account: Account) -> None:
+        self._sheet, self._values, self._account = sheet, values, account
         self._number = 0
         self._columns: list[tuple[int, int, str]] = []
         """The last and the first column of each range that has a style, in order, with that style."""
@@ -215,7 +219,11 @@ class _Rows:
             cells[column] = cell
         beside = partial(self._fill_if_empty, row, cells)
         for column, cell in cells.items():
-            if len(cell):
+            if not len(cell):
+                continue
+            if self._values.is_blanked(cell):
+                self._account.drop(HIDDEN, drawn_text(self._values.of(cell)))
+            else:
                 self._sheet.put_runs(self._number, column, runs := self._values.of(cell))
                 faint.check(self._number, column, runs, self._values.fill(cell.get("s")), beside)
 

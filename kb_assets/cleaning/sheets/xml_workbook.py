@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.html.inline import resolve
-from kb_assets.cleaning.office.number_formats import shown
-from kb_assets.cleaning.office.runs import Look, Run
+from kb_assets.cleaning.office.number_formats import hides, shown
+from kb_assets.cleaning.office.runs import HIDDEN, Look, Run, drawn_text
 from kb_assets.cleaning.office.xml import Element, attribute, local, parse
 from kb_assets.cleaning.sheets.grid import Budget, Range, Sheet
 
@@ -18,7 +19,7 @@ _NAMED_FORMATS = {
 _POSITIONS = {"Superscript": 1, "Sup": 1, "Subscript": -1, "Sub": -1}
 
 
-def read(text: str) -> Iterator[Sheet]:
+def read(text: str, account: Account) -> Iterator[Sheet]:
     root = parse(re.sub(r"\A\s*<\?xml .*?\?>", "", text).encode())
     styles = {style.get(f"{_SS}ID"): style for style in root.iterfind(f"{_SS}Styles/{_SS}Style")}
     budget = Budget()
@@ -31,13 +32,23 @@ def read(text: str) -> Iterator[Sheet]:
             for cell in row.iterfind(f"{_SS}Cell"):
                 column = int(cell.get(f"{_SS}Index", column + 1))
                 style = styles.get(cell.get(f"{_SS}StyleID") or row.get(f"{_SS}StyleID"))
-                sheet.put_runs(number, column, _runs(cell, style))
+                if hides(
+                    _format(style), attribute(cell, f"{_SS}Data", f"{_SS}Type") in ("Number", "DateTime")
+                ):
+                    account.drop(HIDDEN, drawn_text(_runs(cell, style)))
+                else:
+                    sheet.put_runs(number, column, _runs(cell, style))
                 down, across = int(cell.get(f"{_SS}MergeDown", 0)), int(cell.get(f"{_SS}MergeAcross", 0))
                 if down or across:
                     merged.append(Range(number, column, number + down, column + across))
                 column += across
         sheet.merge(merged)
         yield sheet
+
+
+def _format(style: Element | None) -> str:
+    code = attribute(style, f"{_SS}NumberFormat", f"{_SS}Format") or ""
+    return _NAMED_FORMATS.get(code, code)
 
 
 def _runs(cell: Element, style: Element | None) -> list[Run]:
@@ -50,8 +61,7 @@ def _runs(cell: Element, style: Element | None) -> list[Run]:
     )
     value, kind = data.text or "", data.get(f"{_SS}Type")
     if kind == "Number":
-        code = attribute(style, f"{_SS}NumberFormat", f"{_SS}Format") or ""
-        return [Run(shown(value, _NAMED_FORMATS.get(code, code)), look)]
+        return [Run(shown(value, _format(style)), look)]
     if kind == "DateTime":
         moment = value.removesuffix(".000").removesuffix("T00:00:00").removeprefix("1899-12-31T")
         return [Run(moment.replace("T", " "), look)]

@@ -143,3 +143,38 @@ def test_comments_and_hidden_sheets_are_dropped_by_name():
 @pytest.mark.parametrize(("value", "text"), [(1, "Yes"), (0, "No")])
 def test_a_format_can_show_a_word_for_a_number(value, text):
     assert shown(value, '"Yes";;"No"') == text
+
+
+def blanked_workbooks():
+    def new(book):
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["Part", "Cost", "Note"])
+        sheet.write(1, 0, "Hinge", book.add_format({"num_format": ";;"}))
+        sheet.write_row(1, 1, [771, "Secret"], book.add_format({"num_format": ";;;"}))
+
+    book, file = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("Sheet1")
+    for index, value in enumerate(["Part", "Cost", "Note", "Hinge", 771, "Secret"]):
+        sheet.write(*divmod(index, 3), value, xlwt.easyxf(num_format_str=";;;" if index > 3 else "General"))
+    book.save(file)
+    cell = "<table:table-cell><text:p>{}</text:p></table:table-cell>".format
+    blank = '<table:table-cell office:{}="{}"><text:p/></table:table-cell>'.format
+    rows = [cell("Part") + cell("Cost") + cell("Note")]
+    rows.append(cell("Hinge") + blank("value", 771) + blank("string-value", "Secret"))
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    xml = XML[: XML.index("<Row>")].replace('<Font ss:StrikeThrough="1"/>', '<NumberFormat ss:Format=";;;"/>')
+    xml += """<Row><Cell><Data>Part</Data></Cell><Cell><Data>Cost</Data></Cell><Cell><Data>Note</Data></Cell></Row>
+    <Row><Cell><Data>Hinge</Data></Cell><Cell ss:StyleID="s"><Data ss:Type="Number">771</Data></Cell>
+    <Cell ss:StyleID="s"><Data>Secret</Data></Cell></Row></Table></Worksheet></Workbook>"""
+    return [
+        ("a.xlsx", xlsx(new)),
+        ("a.xls", file.getvalue()),
+        ("a.ods", opendocument("spreadsheet", f"<table:table>{table}</table:table>")),
+        ("a.xls", xml),
+    ]
+
+
+@pytest.mark.parametrize(("name", "data"), blanked_workbooks(), ids=["xlsx", "xls", "ods", "XML"])
+def test_a_value_that_its_format_blanks_is_dropped_as_hidden_text(name, data):
+    assert body(data, name) == "| Part | Cost | Note |\n| --- | --- | --- |\n| Hinge |  |  |"
+    assert dropped(data, name) == [("hidden text", "771"), ("hidden text", "Secret")]
