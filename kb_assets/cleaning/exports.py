@@ -6,6 +6,7 @@ import email.policy
 import re
 from contextlib import suppress
 from email.message import Message
+from itertools import takewhile
 from urllib.parse import urljoin
 
 from msgspec.structs import replace
@@ -17,7 +18,7 @@ from kb_assets.cleaning.html.parsing import parse
 from kb_assets.cleaning.html.visible import visible_text
 from kb_assets.cleaning.pictures import Piece, with_pictures
 from kb_assets.model import media
-from kb_assets.model.blocks import Block, Document, Table
+from kb_assets.model.blocks import Block, Document, Paragraph, Table
 from kb_assets.model.errors import ItemError, Skip
 from kb_assets.model.items import Capture, Metadata
 from kb_assets.model.render import to_text
@@ -36,14 +37,17 @@ _NOTICE = re.compile(
 def exported_blocks(page: str, job: Job) -> list[Block]:
     """Return all of a page that a program exported, which has no site around it."""
     job.account.add_visible(visible_text(page))
-    return [_with_header(block) for block in html.fragment_blocks(page, job.base_url, job.account)]
+    blocks = html.fragment_blocks(page, job.base_url, job.account)
+    return [part for block in blocks for part in _with_header(block)]
 
 
-def _with_header(block: Block) -> Block:
-    """Exports seldom mark a table's header, so it is the first row, as on a sheet."""
-    if isinstance(block, Table) and not any(block.header) and len(block.rows) > 1:
-        return Table(block.rows[0], block.rows[1:])
-    return block
+def _with_header(block: Block) -> list[Block]:
+    """Exports seldom mark a table's header, so it is the first row below any title, as on a sheet."""
+    if not isinstance(block, Table) or any(block.header) or len(block.rows) < 2:
+        return [block]
+    titles = list(takewhile(lambda row: len(row) > 1 and row[0] and len(set(row)) == 1, block.rows[:-2]))
+    header, *rows = block.rows[len(titles) :]
+    return [*(Paragraph(row[0]) for row in titles), Table(header, tuple(rows))]
 
 
 def _title(page: str) -> Metadata:

@@ -42,3 +42,8 @@ def test_a_page_under_a_documents_name_is_read(name):
 
 def test_a_note_that_begins_like_a_mail_stays_a_note():
     assert body("From: Stores\nSubject: Keys\nBcc: Audit\n\nThey are lost.", "a.txt").count("Audit") == 1
+
+
+def test_a_title_across_an_exported_table_is_not_its_header():
+    page = b"<table><tr><td colspan=2>Fees<tr><td>Zone<td>Fee<tr><td>North<td>12</table>"
+    assert body(page, "a.xls") == "Fees\n\n| Zone | Fee |\n| --- | --- |\n| North | 12 |"

@@ -20,6 +20,7 @@ _SYMBOL = re.compile(
     r"""\s*SYMBOL\s+(?:0x([0-9a-f]{1,4})|([0-9]{1,5}))(?:.*?\\f\s*(?:"([^"]*)"|(\w+)))?""", re.IGNORECASE
 )
 _TAB_BETWEEN_DIGITS = re.compile(r"(?<=\d) *\t[ \t]*(?=\d)")
+_SECTION_NUMBER = re.compile(r"\s*\d+(?:\.\d+)+(?= *\t[^\t]*$)")
 _EQUATION = re.compile(r"\s*EQ\b", re.IGNORECASE)
 _FRACTION = re.compile(r"\\f ?\(\s*(\w+)\s*[,;]\s*(\w+)\s*\)", re.IGNORECASE)
 _RUBY = re.compile(r"\\s\\up ?\d+\([^()]*\)[,;]([^()]*)\)$")  # A word, with its reading above it.
@@ -58,9 +59,13 @@ def is_sentence(text: str) -> bool:
 
 
 def with_figures_apart(texts: Sequence[str]) -> list[str]:
-    """Return a paragraph's texts with a bar before each tab between digits. As a space, it would make `1 250`."""
-    tabs = {found.start() for found in _TAB_BETWEEN_DIGITS.finditer("".join(texts))}
-    if not tabs:
+    """Return a paragraph's texts with a bar before each tab between digits. As a space, it would make `1 250`.
+
+    A paragraph whose only tab follows its number, such as `4.2`, has no columns.
+    """
+    whole = "".join(texts)
+    tabs = {found.start() for found in _TAB_BETWEEN_DIGITS.finditer(whole)}
+    if not tabs or _SECTION_NUMBER.match(whole):
         return list(texts)
     starts = accumulate(map(len, texts), initial=0)
     return [

@@ -1,6 +1,7 @@
 """Decides what each paragraph is, and tells mammoth by giving it a style that maps to just that HTML."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 
 from lxml import etree
 
@@ -16,7 +17,7 @@ from kb_assets.cleaning.pictures import Piece
 from kb_assets.cleaning.word.numbering import Numbering
 from kb_assets.cleaning.word.revisions import child, is_on, text_of, text_of_part, text_run
 from kb_assets.cleaning.word.styles import Styles
-from kb_assets.model.blocks import Paragraph, plain
+from kb_assets.model.blocks import Heading, ListBlock, Paragraph, Span, Text
 
 INSERT = "\ufdd0"
 """Opens a paragraph that stands for drawings. Unicode keeps this character out of real text."""
@@ -83,7 +84,7 @@ class Structure:
             for chunk in list(block.iter(f"{W}altChunk")):
                 _, target = self._package.relations(part).get(chunk.get(f"{R}id", ""), ("", ""))
                 pieces = self._read_chunk(target)
-                if next(chunk.iterancestors(f"{W}tc"), None) is not None and (lines := _plain_lines(pieces)):
+                if next(chunk.iterancestors(f"{W}tc"), None) is not None and (lines := _cell_lines(pieces)):
                     for line in lines:
                         chunk.addprevious(_paragraph_of(line))
                 else:
@@ -235,15 +236,34 @@ def _prefix(paragraph: Element, label: str) -> None:
     paragraph.insert(0, text_run(f"{label} "))
 
 
-def _plain_lines(pieces: list[Piece]) -> list[str]:
-    """Return their text, if they are paragraphs that lose no meaning as plain text in a cell."""
-    texts = [piece.text for piece in pieces if isinstance(piece, Paragraph)]
-    if len(texts) < len(pieces) or any(span.struck or span.link for text in texts for span in text):
-        return []
-    return [line for text in texts for line in plain(text).split("\n")]
+def _cell_lines(pieces: Sequence[Piece]) -> list[Text]:
+    """Return the lines of paragraphs and lists. There are none if a piece is more than a cell can hold."""
+    lines: list[Text] = []
+    for piece in pieces:
+        if isinstance(piece, Paragraph | Heading):
+            lines.append(piece.text)
+        elif isinstance(piece, ListBlock):
+            for index, item in enumerate(piece.items):
+                if not (own := _cell_lines(item)):
+                    return []
+                mark = "• " if piece.start is None else f"{piece.start + index}. "
+                lines += [(Span(mark), *own[0]), *own[1:]]
+        else:
+            return []
+    return lines
 
 
-def _paragraph_of(text: str) -> Element:
+def _paragraph_of(text: Text) -> Element:
+    """Return a paragraph that keeps what is struck out, and has the address of a link after its words."""
     paragraph = etree.Element(f"{W}p")
-    paragraph.append(text_run("".join(filter(str.isprintable, " ".join(text.split())))))
+    for span in text:
+        words = f"{span.text} ({span.link})" if span.link and span.link != span.text else span.text
+        for index, line in enumerate(words.split("\n")):
+            run = text_run("".join(filter(str.isprintable, re.sub(r"\s", " ", line))))
+            if index:
+                run.insert(0, etree.Element(f"{W}br"))
+            if span.struck:
+                run.insert(0, properties := etree.Element(f"{W}rPr"))
+                etree.SubElement(properties, f"{W}strike")
+            paragraph.append(run)
     return paragraph

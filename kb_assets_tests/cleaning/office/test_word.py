@@ -294,3 +294,15 @@ def test_a_field_that_stores_no_result_gives_what_it_draws(instruction, drawn):
 def test_figures_that_a_tab_divides_do_not_read_as_one():
     content = p(r("Tin") + "<w:r><w:tab/><w:t>1</w:t><w:tab/></w:r><w:r><w:tab/></w:r>" + r("250"))
     assert body(docx(content), "a.docx") == "Tin 1 | 250"
+
+
+def test_a_tab_after_a_sections_number_is_a_space():
+    assert read(p("<w:r><w:t>4.2</w:t><w:tab/><w:t>30 days are due.</w:t></w:r>")) == "4.2 30 days are due."
+
+
+def test_a_list_that_is_embedded_in_a_cell_stays_in_its_row():
+    chunk = b'<ol><li>Slates <s>gone</s> loose<li><a href="https://x.example/">Moss</a></ol>'
+    cells = f'<w:tc>{p("Roof")}</w:tc><w:tc><w:altChunk r:id="aFChunk"/><w:p/></w:tc>'
+    names = f"<w:tc>{p('Part')}</w:tc><w:tc>{p('Finding')}</w:tc>"
+    text = read(f"<w:tbl><w:tr>{names}</w:tr><w:tr>{cells}</w:tr></w:tbl>", aFChunk=chunk)
+    assert text.endswith("| Roof | 1. Slates ~~gone~~ loose<br>2. Moss (https://x.example/) |")
