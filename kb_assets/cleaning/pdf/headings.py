@@ -80,7 +80,8 @@ class Typography:
             or _CONTENTS_ENTRY.search(text)
             or _CAPTION.match(text)
             or text.endswith((",", ";"))
-            or text[0] in BULLETS
+            or (text[0] in BULLETS and not style.bold)
+            or _is_label_and_value(lines[0])
         ):
             return False
         if style.size >= _LARGER * self.body.size:
@@ -97,6 +98,11 @@ class Typography:
         for style in sorted({*styles, *self.outlined}, reverse=True):
             level = levels[style] = self.outlined.get(style) or level + 1
         return levels
+
+
+def _is_label_and_value(line: Line) -> bool:
+    """Whether plain type has a wide gap in it, other than that after a section's number."""
+    return line.has_columns and not line.style.bold and not _NUMBERING.match(line.text)
 
 
 def body_style(lines: Iterable[Line], tables: Iterable[Grid]) -> Style:

@@ -9,7 +9,7 @@ Tables are found without a model, by the first of three methods that applies.
 3. Alignment. Lines are cut into phrases at wide gaps (`phrases.py`), in each column of the page alone (`zones.py`).
   A run of lines with gaps in the same places is a candidate (`regions.py`). Phrases above each other make its
   columns (`columns.py`). Rules, spacing and wording tell a new row from a wrapped cell (`rows.py`), and say which
-  columns a name stands over (`headers.py`).
+  columns a name stands over (`headers.py`) and which rows a label stands for (`groups.py`).
 
 Lists, columns of prose, tables of contents, code, formulas and the labels of charts are then ruled out
 (`plausibility.py`).

@@ -14,8 +14,9 @@ from kb_assets.cleaning.pages.tables.columns import (
     find_columns,
 )
 from kb_assets.cleaning.pages.tables.grid import Cell, Matrix, compacted, filled_cells
+from kb_assets.cleaning.pages.tables.groups import merge_labels
 from kb_assets.cleaning.pages.tables.headers import header_matrix
-from kb_assets.cleaning.pages.tables.phrases import Phrase, TextLine, is_number
+from kb_assets.cleaning.pages.tables.phrases import Phrase, TextLine, is_measure, is_number
 from kb_assets.cleaning.pages.tables.rows import PlacedLine, group_rows
 from kb_assets.cleaning.pages.words import Box, is_bold
 
@@ -28,6 +29,8 @@ class Aligned(NamedTuple):
     header_rows: int
     misfits: float
     """The share of the body's lines that do not keep to the columns."""
+    has_clear_groups: bool
+    """It is clear which rows each label of the first column stands for."""
 
 
 def aligned_matrix(lines: Sequence[TextLine], drawing: Drawing) -> Aligned | None:
@@ -44,8 +47,9 @@ def aligned_matrix(lines: Sequence[TextLine], drawing: Drawing) -> Aligned | Non
         return None
     header, body = header_matrix(lines[:count], columns, drawing), lines[count:]
     misfits = sum(_is_misfit(line, columns) for line in body)
-    matrix = compacted(header + body_matrix(body, columns, drawing))
-    return Aligned(matrix, len(compacted(header)), misfits / len(body))
+    rows = body_matrix(body, columns, drawing)
+    has_clear_groups = merge_labels(rows, columns[0], drawing)
+    return Aligned(compacted(header + rows), len(compacted(header)), misfits / len(body), has_clear_groups)
 
 
 def body_matrix(lines: Sequence[TextLine], columns: Sequence[Column], drawing: Drawing) -> Matrix:
@@ -86,6 +90,8 @@ def _header_lines(lines: Sequence[TextLine], box: Box, drawing: Drawing) -> int:
     """How many lines stand above the table's body."""
     most = min(_MOST_HEADER_LINES, len(lines) - 1)
     widest = max(len(line.phrases) for line in lines)
+    if widest == 2 and not is_bold(lines[0].words) and _is_label_and_measure(lines[0]):
+        return 0
     first_data = next((index for index, line in enumerate(lines) if _is_data(line, box)), len(lines))
     ruled = [
         count
@@ -100,7 +106,7 @@ def _header_lines(lines: Sequence[TextLine], box: Box, drawing: Drawing) -> int:
         if not is_upper and (count <= first_data + 1 or count <= 2):
             return count
     bold = next((index for index, line in enumerate(lines) if not is_bold(line.words)), 0)
-    if 0 < bold == first_data - 1 and len(lines[bold].phrases) > 1 and not _starts_at_left(lines[bold], box):
+    if 0 < bold == first_data - 1 and _is_lower_level(lines[bold], box):
         bold += 1  # Word's styles make only the first row of a header bold.
     count = bold if 0 < bold <= min(most, first_data) else first_data
     if count > most:
@@ -126,6 +132,17 @@ def _header_lines(lines: Sequence[TextLine], box: Box, drawing: Drawing) -> int:
         if not second.text[0].islower() or second.phrases[1].text[0].isdigit():
             return labelled[1]
     return count
+
+
+def _is_lower_level(line: TextLine, box: Box) -> bool:
+    """Whether the line could name the columns under a wider name: it has no label, and no figures but years."""
+    has_figures = any(phrase.is_number and not _YEAR.fullmatch(phrase.text) for phrase in line.phrases)
+    return len(line.phrases) > 1 and not has_figures and not _starts_at_left(line, box)
+
+
+def _is_label_and_measure(line: TextLine) -> bool:
+    value = line.phrases[-1]
+    return len(line.phrases) == 2 and is_measure(value.text) and not _YEAR.match(value.text)
 
 
 def _starts_at_left(line: TextLine, box: Box) -> bool:

@@ -53,6 +53,8 @@ def _upright_tables(words: Sequence[Word], drawing: Drawing) -> list[Found]:
             lines = text_lines([word for word in own if not word.angle], drawing.verticals)
             if table := _aligned_table(lines, own, drawing):
                 found.append(table)
+            elif is_ruled_table(matrix, lattice.box, drawing):  # Such as one with a table in a cell.
+                found.append(Found(own, None))
         elif is_ruled_table(matrix, lattice.box, drawing):
             in_cells = Box.around(word.box for word in words_in(matrix))
             found.append(
@@ -103,6 +105,8 @@ def _aligned_table(lines: Sequence[TextLine], words: Sequence[Word], drawing: Dr
         # Justified prose has gaps that fit no columns either.
         figures = sum(phrase.is_number for line in lines for phrase in line.phrases)
         return Found(own, None) if figures >= len(lines) else None
+    if not aligned.has_clear_groups:
+        return Found(own, None)
     return Found(own, grid_of(aligned.matrix, drawing, aligned.header_rows))
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import mode
 
 from kb_assets.cleaning.pages.drawing import Drawing
-from kb_assets.cleaning.pages.tables.phrases import is_number, without_leaders
+from kb_assets.cleaning.pages.tables.phrases import is_cut_number, is_number, without_leaders
 from kb_assets.cleaning.pages.words import (
     BULLETS,
     Box,
@@ -117,6 +117,8 @@ def grid_of(
     marked = (tagged and bool(header_rows)) or _stands_out(matrix, drawing)
     if not header_rows:
         header_rows = _header_depth(matrix) if marked or _has_names(matrix) else 0
+    for above, below in pairwise(matrix[:header_rows]):
+        below[:] = [cell if cell.words else name for name, cell in zip(above, below, strict=True)]
     lines = {cell: cell.lines() for row in matrix for cell in dict.fromkeys(row)}
     ordered = [row[::-1] for row in matrix] if is_right_to_left(words) else matrix
     rows = [tuple(lines[cell] for cell in row) for row in ordered]
@@ -147,7 +149,8 @@ def _text(lines: Lines, known: Container[str]) -> Text:
     breaks = {
         index
         for index, (before, line) in enumerate(pairwise(map(plain, lines)), 1)
-        if line[0] in BULLETS or (before[-1].isdigit() and line[0].isdigit())
+        if line[0] in BULLETS
+        or (before[-1].isdigit() and line[0].isdigit() and not is_cut_number(before, line))
     }
     return unwrap_lines(lines, known, breaks)
 

@@ -62,21 +62,33 @@ def _spans(
     drawn = [_drawn_span(phrase, line, below, columns, drawing) for phrase in line.phrases]
     spans = [found or span for found, span in zip(drawn, spans, strict=True)]
     taken = _named_beside(line, below, columns)
-    if not any(drawn) and not taken - {0} and (tiles := _tiles(line, below, columns)):
+    if not any(drawn) and taken <= {0} and (tiles := _tiles(line, below, columns)):
         return tiles
     for index, phrase in enumerate(line.phrases):
-        column = columns[spans[index][0]]
-        is_off_centre = not column.left <= phrase.box.x <= column.right
-        is_off_centre = is_off_centre and not _is_flush_with_one(phrase, below[0])
-        if not drawn[index] and (len(spans[index]) > 1 or (is_off_centre and spans[index][0] > 0)):
-            first = spans[index - 1].stop if index else min(1, spans[0].start)
-            stop = spans[index + 1].start if index + 1 < len(spans) else len(columns)
-            first = max([first, *(other + 1 for other in taken if other < spans[index].start)])
-            stop = min([stop, *(other for other in taken if other >= spans[index].stop)])
-            group = _centred(phrase, spans[index], range(first, stop), columns)
+        if not drawn[index] and _may_name_several(phrase, spans[index], columns, below[0]):
+            group = _centred(phrase, spans[index], _free_around(index, spans, taken, len(columns)), columns)
             if len(_named(below, columns).intersection(group)) > 1:
                 spans[index] = group
     return spans
+
+
+def _may_name_several(phrase: Phrase, span: range, columns: Sequence[Column], below: TextLine) -> bool:
+    """Whether the phrase covers several columns, or stands beside the only one that it is near."""
+    if len(span) > 1:
+        return True
+    column = columns[span[0]]
+    is_off_centre = not column.left <= phrase.box.x <= column.right
+    return span[0] > 0 and is_off_centre and not _is_flush_with_one(phrase, below)
+
+
+def _free_around(index: int, spans: Sequence[range], taken: set[int], width: int) -> range:
+    """The columns over which one span may grow: as far as its neighbours, or a column that has its own name."""
+    own = spans[index]
+    first = spans[index - 1].stop if index else min(1, own.start)
+    stop = spans[index + 1].start if index + 1 < len(spans) else width
+    first = max([first, *(column + 1 for column in taken if column < own.start)])
+    stop = min([stop, *(column for column in taken if column >= own.stop)])
+    return range(first, stop)
 
 
 def _named(lines: Sequence[TextLine], columns: Sequence[Column]) -> set[int]:

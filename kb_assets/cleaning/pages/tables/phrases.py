@@ -15,6 +15,10 @@ WIDE_SPACE = 0.42  # Ems. Wider than an ordinary space, or than that between tho
 UNFINISHED = (",", "-", "/", "&", " and", " or", " of")  # Endings after which a label must go on.
 
 _NUMBER = re.compile(r"[-−–+±<>≤≥~(\[$€£¥ ]*\.?\d[\d.,  ]*(?:[-–/:]\d[\d.,]*)*[%€£$)\]*†‡§– ]*(?:\^\w+)?")
+_DIGITS_IN_GROUPS = re.compile(r"\+?\d+(?: \d+)+")
+_THOUSANDS = re.compile(r"\+?\d{1,3}(?: \d{3})+")
+_LONGEST_TELEPHONE = 13  # Digits. Two whole numbers have more.
+_CUT_RANGE = re.compile(r"\d[:./]\d+ ?[-–]$")
 _CURRENCY = ("$", "€", "£", "¥")
 _CAPTION = re.compile(
     r"(?i:tab(?:le|elle|leau|la|ella|el|\.)|exhibit|fig(?:ure|\.)|chart|abbildung|cuadro)\s*[A-Z]{0,3}[-.]?[\dIVX]"
@@ -80,6 +84,20 @@ class TextLine:
 
 def is_number(text: str) -> bool:
     return bool(_NUMBER.fullmatch(text))
+
+
+def is_measure(text: str) -> bool:
+    """Whether it opens with a figure, which a unit or more may follow, as in `230 V AC`."""
+    return is_number(text.partition(" ")[0])
+
+
+def is_cut_number(above: str, below: str) -> bool:
+    """Whether two lines are the halves of one telephone number, or of a range of times or dates."""
+    if _CUT_RANGE.search(above):
+        return below[0].isdigit() and not _CUT_RANGE.search(below)
+    if not _DIGITS_IN_GROUPS.fullmatch(above) or _THOUSANDS.fullmatch(above):
+        return False
+    return below.replace(" ", "").isdecimal() and sum(map(str.isdigit, above + below)) <= _LONGEST_TELEPHONE
 
 
 def is_caption_or_note(text: str) -> bool:

@@ -10,7 +10,7 @@ from kb_assets.cleaning.colours import WHITE
 from kb_assets.cleaning.pages.drawing import Drawing
 from kb_assets.cleaning.pages.tables.aligned import rule_cover
 from kb_assets.cleaning.pages.tables.grid import LONGEST_CELL, Cell, Matrix, filled_cells
-from kb_assets.cleaning.pages.tables.phrases import TextLine, is_number
+from kb_assets.cleaning.pages.tables.phrases import TextLine, is_measure, is_number
 from kb_assets.cleaning.pages.words import BULLETS, Box, is_bold
 
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,12}(?:\.[0-9]+)?")
@@ -156,7 +156,7 @@ def _is_formula_or_code(lines: Sequence[TextLine]) -> bool:
 
 def _has_figures(matrix: Matrix) -> bool:
     values = [cell.text for row in matrix[1:] for cell in filled_cells(row[1:])]
-    return sum(map(is_number, values)) >= max(2, 0.5 * len(values))
+    return sum(is_number(value) or is_measure(value) for value in values) >= max(2, 0.5 * len(values))
 
 
 def _is_prose(lines: Sequence[TextLine]) -> bool:

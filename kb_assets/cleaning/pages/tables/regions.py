@@ -5,7 +5,13 @@ from itertools import pairwise
 
 from kb_assets.cleaning.pages.drawing import Drawing
 from kb_assets.cleaning.pages.tables.aligned import rule_cover
-from kb_assets.cleaning.pages.tables.phrases import UNFINISHED, TextLine, is_caption_or_note, text_lines
+from kb_assets.cleaning.pages.tables.phrases import (
+    UNFINISHED,
+    TextLine,
+    is_caption_or_note,
+    is_cut_number,
+    text_lines,
+)
 from kb_assets.cleaning.pages.tables.zones import zones
 from kb_assets.cleaning.pages.words import Box, Word, is_bold
 
@@ -79,9 +85,8 @@ def _goes_on(
     widest_gap = _WIDEST_ROW_GAP + (2 if _is_same_shape(line, model) else 1 if is_ruled else 0)
     if gap > widest_gap or line.size > 1.35 * size:
         return False
-    if is_caption_or_note(line.text) and not _is_in_a_later_cell(
-        line, lines[max(index - 2, 0) : index], model
-    ):
+    just_above = lines[max(index - 2, 0) : index]
+    if is_caption_or_note(line.text) and not _is_in_a_later_cell(line, just_above, model):
         return False
     if _is_row(line):
         crossings = _crossings(line, model) + _crossings(model, line)
@@ -152,7 +157,7 @@ def _finishes_cell(
         return False
     if line.box.left > rows[-1].phrases[0].box.right or line.text[0].islower() or line.text[0] == "(":
         return True
-    if above.phrases[0].text.endswith(UNFINISHED):
+    if above.phrases[0].text.endswith(UNFINISHED) or is_cut_number(above.phrases[0].text, line.text):
         return True
     is_closed = rule_cover(line.box.y, line.box.bottom + line.size, box, drawing) > _FULL_RULE
     return is_closed or line.box.top < above.box.bottom

@@ -1,18 +1,14 @@
 """Tells which lines are rows of their own, and which only carry on the wrapped cells of another."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from kb_assets.cleaning.pages.tables.phrases import UNFINISHED, Phrase, text_lines
+from kb_assets.cleaning.pages.tables.phrases import UNFINISHED, Phrase, is_cut_number, text_lines
 from kb_assets.cleaning.pages.words import BULLETS, Box, Word, lines_by_height
 
 _WIDEST_LEADING = 1.55  # Ems from one line of a cell to the next.
 _PLACEHOLDERS = {"x", "na", "n.a.", "n/a", "nd", "n.d.", "ns", "yes", "no", "none", "nil"}
-_DIGITS_IN_GROUPS = re.compile(
-    r"\+?\d+(?: \d+)* (?!\d{3}\b)\d+(?: \d+)*"
-)  # A telephone's, and not thousands.
 _HALF_LINE = 0.85  # Ems. A smaller step is that between cells of different heights, each centred in its row.
 _BLANK_LINE = 1.9  # Ems.
 _PADDING = 0.14  # Ems by which rows must be further apart than lines for that to tell them apart.
@@ -43,6 +39,8 @@ def group_rows(lines: Sequence[PlacedLine]) -> list[list[PlacedLine]]:
         bands[-1].append(line)
     spacing = _Spacing(lines)
     if len(bands) < 3 or any(map(_holds_several_rows, bands)):
+        if _is_set_at_the_bottom(lines, spacing):
+            return [row for band in bands for row in _ending_at_labels(band, spacing)]
         return [row for band in bands for row in _by_spacing(band, spacing)]
     return bands
 
@@ -97,12 +95,11 @@ def _holds_several_rows(lines: Sequence[PlacedLine]) -> bool:
 
 def _has_stacked_figures(lines: Sequence[PlacedLine], column: int, first: int) -> bool:
     """Whether a column has three figures, or two with a label each. Two alone may be a count and its share."""
-    figures = [
+    numbers = [line for line in lines if column in line.cells and line.cells[column].is_number]
+    figures = numbers[:1] + [
         line
-        for line in lines
-        if column in line.cells
-        and line.cells[column].is_number
-        and not _DIGITS_IN_GROUPS.fullmatch(line.cells[column].text)
+        for above, line in pairwise(numbers)
+        if not is_cut_number(above.cells[column].text, line.cells[column].text)
     ]
     labelled = [
         line for line in figures if first in line.cells or not all(p.is_number for p in line.cells.values())
@@ -165,8 +162,12 @@ class _Spacing:
             for column in line.cells
             if column in above.cells
         ]
+        if _is_loose(line) and len(line.cells) == 1:  # The author may have broken the line early.
+            return True
         return all(
-            _carries_on(below) or (not below.is_number and self.would_wrap(column, upper, below))
+            _carries_on(below)
+            or is_cut_number(upper.text, below.text)
+            or (not below.is_number and self.would_wrap(column, upper, below))
             for column, upper, below in pairs
         )
 
@@ -201,6 +202,40 @@ def _steps_in_columns(lines: Sequence[PlacedLine]) -> list[float]:
     ]
 
 
+def _is_loose(line: PlacedLine) -> bool:
+    """Whether the line has neither a label nor a figure, and so is only part of a row."""
+    return 0 not in line.cells and not any(phrase.is_number for phrase in line.cells.values())
+
+
+def _is_set_at_the_bottom(lines: Sequence[PlacedLine], spacing: _Spacing) -> bool:
+    """Whether a row's label stands beside the last line of its wrapped cells, as a spreadsheet prints it."""
+    if spacing.is_padded or _is_loose(lines[-1]):
+        return False
+    runs_on = _is_loose(lines[0])
+    for above, line in pairwise(lines):
+        if _step(above, line) < _HALF_LINE:
+            return False
+        carries_on = any(_carries_on(line.cells[column]) for column in line.cells if column in above.cells)
+        if carries_on and _is_loose(line) and not _is_loose(above):
+            return False
+        if carries_on and _is_loose(above) and not _is_loose(line):
+            runs_on = True
+    return runs_on
+
+
+def _ending_at_labels(lines: Sequence[PlacedLine], spacing: _Spacing) -> list[list[PlacedLine]]:
+    """The rows, with each loose line in the row below it."""
+    rows: list[list[PlacedLine]] = []
+    for above, line in zip([None, *lines], lines, strict=False):
+        if above and (
+            _is_loose(above) or (not _is_loose(line) and _belongs_to(rows[-1], line, None, spacing))
+        ):
+            rows[-1].append(line)
+        else:
+            rows.append([line])
+    return rows
+
+
 def _by_spacing(lines: Sequence[PlacedLine], spacing: _Spacing) -> list[list[PlacedLine]]:
     rows = [[lines[0]]]
     for index, line in enumerate(lines[1:], 1):
@@ -219,9 +254,7 @@ def _belongs_to(
     above = {column: phrase for earlier in row for column, phrase in earlier.cells.items()}
     shared = [column for column in line.cells if column in above]
     step = _step(row[-1], line)
-    if any(
-        above[c].is_number and line.cells[c].is_number and line.cells[c].text[0] not in "([" for c in shared
-    ):
+    if any(_are_two_figures(above[column], line.cells[column]) for column in shared):
         return False
     if step < _HALF_LINE:
         return True
@@ -248,6 +281,12 @@ def _belongs_to(
     if 0 in line.cells:
         return all(wrapped) and any(carried) and not any(phrase.is_number for phrase in above.values())
     return all(wrapped) or any(carried)
+
+
+def _are_two_figures(above: Phrase, below: Phrase) -> bool:
+    """Whether they cannot be in one cell. A figure in brackets can, as the share or the error of the one above."""
+    are_numbers = above.is_number and below.is_number
+    return are_numbers and below.text[0] not in "([" and not is_cut_number(above.text, below.text)
 
 
 def _ends_label(label: Phrase, line: PlacedLine, following: PlacedLine | None, spacing: _Spacing) -> bool:
