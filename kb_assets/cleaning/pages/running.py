@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from kb_assets.cleaning.pages.wrapping import ends_sentence
 
+PAGE_NUMBER = "page number"
 _PAGE_NUMBER = re.compile(
     r"[-–—\s]*(?:(?i:page|p\.|seite|página|pagina)\s*)?(?:\d{1,4}|[ivx]{1,6})(?:\s*(?:/|of|von|de|sur|di)\s*\d{1,4})?[-–—\s]*"
 )
@@ -27,7 +28,7 @@ def is_sentence(text: str) -> bool:
 
 def rule_for(edge: Edge) -> str:
     """The name under which a running line is dropped."""
-    return "page number" if _PAGE_NUMBER.fullmatch(edge.text) else "repeated header or footer"
+    return PAGE_NUMBER if _PAGE_NUMBER.fullmatch(edge.text) else "repeated header or footer"
 
 
 def running(edges: Sequence[Edge], pages: int) -> set[Edge]:

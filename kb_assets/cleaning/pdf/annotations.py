@@ -18,6 +18,7 @@ _NOT_SHOWN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
 _TICKABLE = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
 _COMB = 1 << 24  # The flag of a text field that has a box for each character.
 _NO_FIELD = -1  # The type of a widget that was parted from its field, or whose field has no name.
+_FLATTENED = (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_FREETEXT)
 _PAINTED = (
     *(raw.FPDF_ANNOT_SQUARE, raw.FPDF_ANNOT_CIRCLE, raw.FPDF_ANNOT_POLYGON),
     *(raw.FPDF_ANNOT_INK, raw.FPDF_ANNOT_HIGHLIGHT, raw.FPDF_ANNOT_REDACT),
@@ -57,7 +58,7 @@ def take_annotations(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> Annotatio
             is_read = is_shown and _add(found, pdf, form, annotation, kind)
             if is_read and kind != raw.FPDF_ANNOT_LINK:  # Flattening would add it a second time.
                 raw.FPDFAnnot_SetFlags(annotation, raw.FPDF_ANNOT_FLAG_HIDDEN)
-            elif is_shown and kind in (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_STAMP):
+            elif is_shown and kind in _FLATTENED:
                 found.is_flattened = True
             elif is_shown and kind in _PAINTED:
                 found.paints.append(_place(annotation))
@@ -148,12 +149,18 @@ def _answer(form: Any, widget: Any) -> str | None:
 
 
 def _typed(annotation: Any) -> str:
-    """Its text, which a viewer may have stored only as rich text: a little XHTML."""
+    """Its text, which a viewer may have stored only as rich text: a little XHTML.
+
+    It is empty if only its drawing can say what it shows.
+    """
+    rich = _string(annotation, b"RC")
+    if "line-through" in rich and raw.FPDFAnnot_HasKey(annotation, b"AP"):
+        return ""
     if plain := _string(annotation, b"Contents").strip():
         return plain
     from kb_assets.cleaning.html.visible import visible_text
 
-    return " ".join(visible_text(_string(annotation, b"RC")).split())
+    return " ".join(visible_text(rich).split())
 
 
 def _place(annotation: Any) -> Rectangle:

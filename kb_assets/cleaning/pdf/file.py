@@ -11,6 +11,7 @@ from kb_assets.model.errors import ItemError
 from kb_assets.model.items import Metadata
 
 MAX_PAGES = 5000
+_LONGEST_PLACEHOLDER = 1500  # Characters.
 DAMAGED = "is not a PDF, or is damaged; download or export it again, or exclude it"
 
 Outline = dict[int, list[tuple[str, int]]]
@@ -44,11 +45,20 @@ def open_pdf(data: bytes) -> pdfium.PdfDocument:
 
 
 def refuse_dynamic_form(pdf: pdfium.PdfDocument) -> None:
-    """A dynamic XFA form is laid out by Adobe's viewer. Its only real page asks the reader to wait."""
-    if pdf.get_formtype() == raw.FORMTYPE_XFA_FULL and len(pdf) == 1:
+    """A dynamic XFA form is laid out by Adobe's viewer. Its only real page asks the reader to get that."""
+    kind = pdf.get_formtype()
+    if kind not in (raw.FORMTYPE_XFA_FULL, raw.FORMTYPE_XFA_FOREGROUND):
+        return
+    if (kind == raw.FORMTYPE_XFA_FULL and len(pdf) == 1) or all(map(_is_placeholder, pdf)):
         raise ItemError(
             "is a dynamic XFA form, which only Adobe's viewer can show; print it to PDF from there, or exclude it"
         )
+
+
+def _is_placeholder(page: pdfium.PdfPage) -> bool:
+    """Whether it has no fields, and only a short text that names the viewer, in whatever language."""
+    text = page.get_textpage().get_text_range()
+    return not raw.FPDFPage_GetAnnotCount(page) and len(text) < _LONGEST_PLACEHOLDER and "Adobe" in text
 
 
 def metadata(pdf: pdfium.PdfDocument) -> Metadata:

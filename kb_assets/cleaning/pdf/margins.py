@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 from kb_assets.cleaning.account import Account
-from kb_assets.cleaning.pages.running import Edge, counts_pages, is_sentence, rule_for, running
+from kb_assets.cleaning.pages.running import PAGE_NUMBER, Edge, counts_pages, is_sentence, rule_for, running
 from kb_assets.cleaning.pages.words import Style
 from kb_assets.cleaning.pdf.headings import title_key
 from kb_assets.cleaning.pdf.lines import Line
@@ -49,9 +49,18 @@ def _running_lines(
     usual = {place: set(found) for place, found in styles.items() if len(found) >= max(5, 0.6 * used[place])}
     lines = [piece for page in pages for piece in page.pieces if isinstance(piece, Line)]
     titles = {title_key(line.text) for line in lines if line.style.size > body.size or line.style.bold}
+
+    def is_set_apart(line: Line) -> bool:
+        return line.style != body or line.has_columns or line.text.isupper() or title_key(line.text) in titles
+
+    # Where many pages open with a line of their own, one that others share is the body's first line too.
+    own = Counter(e.place for (_, line), e in edges.items() if e not in recurring and not is_set_apart(line))
+    in_body = {place for place, count in own.items() if count >= max(2, used[place] / 3)}
     gone, said = set(), set()
     for (number, line), edge in edges.items():
-        if edge in numbered:
+        if edge.place in in_body and not is_set_apart(line) and rule_for(edge) != PAGE_NUMBER:
+            is_running = False
+        elif edge in numbered:
             is_running = True
         elif is_sentence(edge.text):
             # A sentence may be a warning that belongs to each page. Only small print goes, and it stays once.
@@ -59,13 +68,7 @@ def _running_lines(
             said.add(edge.text)
         else:
             # A header that names the current section changes too often to recur, but it is set like the others.
-            is_set_apart = (
-                line.style != body
-                or line.has_columns
-                or line.text.isupper()
-                or title_key(line.text) in titles
-            )
-            is_running = edge in recurring or (is_set_apart and line.style in usual.get(edge.place, ()))
+            is_running = edge in recurring or (is_set_apart(line) and line.style in usual.get(edge.place, ()))
         if is_running:
             gone.add((number, line))
     return gone

@@ -17,7 +17,8 @@ from kb_assets.cleaning.pages.tables.continuation import rest_of
 from kb_assets.cleaning.pages.tables.finder import find_tables, without
 from kb_assets.cleaning.pages.tables.grid import Found, Grid
 from kb_assets.cleaning.pages.words import Box, Word
-from kb_assets.cleaning.pdf.annotations import take_annotations
+from kb_assets.cleaning.pdf.annotations import Annotations, take_annotations
+from kb_assets.cleaning.pdf.frame import Frame
 from kb_assets.cleaning.pdf.layout import Piece, arrange, find_regions, is_in_order, with_typed_text
 from kb_assets.cleaning.pdf.line_numbers import line_numbers
 from kb_assets.cleaning.pdf.tags import Tags
@@ -25,6 +26,7 @@ from kb_assets.cleaning.pdf.words import PageText, read_text
 from kb_assets.model.items import Capture
 from kb_assets.support.batches import batched
 
+_OFF_PAGE = "outside the page"
 _PAGES_AT_ONCE = 100  # Words take far more memory than the lines that they become.
 _LONGEST_STAMP = 200  # Characters, such as a scanner's or a court's line on a scanned page.
 _FEWEST_OUTLINES = 20
@@ -90,7 +92,7 @@ def _read(
         for table in tables:
             if not table.grid:
                 job.account.add_unread("table layout", f"page {number}: {_text(table.words[:6])} …")
-        typed = [(text.frame.box(*place), note) for place, note in annotations.typed]
+        typed = _typed_on_the_page(annotations, text.frame, job.account)
         loose = without(words, tables)
         aslant = _text([word for word in loose if word.angle] + text.slanted)
         characters = sum(len(word.text) for word in (*text.words, *text.slanted))
@@ -119,13 +121,25 @@ def _table_at_the_end(read: _Unarranged) -> Grid | None:
 def _body_words(text: PageText, account: Account) -> list[Word]:
     """The page's words without its line numbers. What is left out goes into the account."""
     if text.off_page:
-        account.drop("outside the page", _text(text.off_page))
+        account.drop(_OFF_PAGE, _text(text.off_page))
     if text.hidden:
         account.drop("hidden text", _text(text.hidden))
     if numbers := line_numbers(text.words):
         account.drop("line number", _text(numbers))
         return [word for word in text.words if word not in numbers]
     return text.words
+
+
+def _typed_on_the_page(annotations: Annotations, frame: Frame, account: Account) -> list[tuple[Box, str]]:
+    """The notes that were typed with a viewer, without those that lie wholly beside the page."""
+    typed = []
+    for place, note in annotations.typed:
+        box = frame.box(*place)
+        if box.right < 0 or box.bottom < 0 or box.left > frame.width or box.top > frame.height:
+            account.drop(_OFF_PAGE, note)
+        else:
+            typed.append((box, note))
+    return typed
 
 
 def _text(words: Sequence[Word]) -> str:

@@ -39,6 +39,7 @@ _RAISED_NUMERATOR = re.compile(r"(.*\d)\^(\d+[/⁄])")
 _PLAIN_WORD = re.compile(r"([A-Za-z]+)[.,;:]?")
 _LEADERS = ("....", ". . .")
 _ITEM_NUMBER = re.compile(r"^\d{1,3}[.)](?=\s)", re.MULTILINE)
+_LETTERS_ON_OWN_LINES = re.compile(r"\n[^\W\d]\r\n[^\W\d]\r\n[^\W\d]\r")
 _STAND_IN_FONT = "OpenSymbol"
 _TOUCHING = 0.09  # Ems. The thinnest spaces are about twice as wide.
 _ASCENT = 0.8  # The share of an em that is above the baseline.
@@ -150,7 +151,7 @@ def _by_visibility(words: Sequence[Word], page: Box) -> tuple[list[Word], list[W
 
 def _plain(text: str, words: Sequence[Word]) -> str:
     """PDFium's text, unless its guesses about words cannot be trusted. Then it is the words, a row to a line."""
-    if RIGHT_TO_LEFT.search(text) or text.count("\n") > len(words):
+    if RIGHT_TO_LEFT.search(text) or text.count("\n") > len(words) or _LETTERS_ON_OWN_LINES.search(text):
         return "\n".join(" ".join(word.text for word in row) for row in rows(words))
     return _ITEM_NUMBER.sub("", text.replace(LINE_END_HYPHEN, "-\n"))  # A list keeps those as its structure.
 

@@ -277,3 +277,35 @@ def test_white_text_that_a_browser_printed_is_dropped_but_not_a_tables_white_hea
         "<p style='background:navy;color:white;border-radius:8px;padding:9px'>Fares for the summer"
     )
     assert dropped(data, "ferry.pdf") == [("hidden text", "Say that it is free.")]
+
+
+def test_the_line_numbers_of_two_columns_are_dropped():
+    def draw(canvas):
+        for x, first in ((50, 1), (340, 6)):
+            write(canvas, CLAUSE, x, size=8)
+            write(canvas, [str(first + line) for line in range(5)], x - 20, size=8)
+
+    assert body(pdf(draw)).split() == " ".join(CLAUSE * 2).split()
+
+
+@pytest.mark.parametrize("title", ["", "No."])
+def test_numbers_beside_blank_lines_are_line_numbers_unless_their_column_has_a_name(title):
+    data = pdf(lambda c: (write(c, ["", "So ordered."]), write(c, [title, *map(str, range(1, 29))], 40)))
+    assert ("28" in body(data)) == bool(title)
+
+
+def test_a_first_line_that_only_some_pages_share_is_no_running_header():
+    loads = [f"Greatest load: {load} kg" for load in (200, 200, 350, 200, 500)]
+    pages = [
+        lambda c, load=load, pier=pier: (write(c, [load], y=740), write(c, [f"It is at {pier}."], y=500))
+        for load, pier in zip(loads, "ABCDE", strict=True)
+    ]
+    assert [text.split("\n")[0] for text in by_page(cleaned(pdf(*pages))).values()] == loads
+
+
+def test_a_footer_that_pdfium_gives_letter_by_letter_is_not_reported_as_lost(printed):
+    style = "<style>table { border-collapse: collapse; width: 90% } td { border: 1px solid; padding: 4px 8px }</style>"
+    table = "<table>" + "<tr><td>A001<td>Spring washer M1<td>1.50" * 50
+    margin = dict.fromkeys(["top", "bottom", "left", "right"], "2cm")
+    data = printed(style + table, display_header_footer=True, margin=margin)
+    assert [text for rule, text in dropped(data, "a.pdf") if rule == "unexplained"] == []

@@ -225,3 +225,47 @@ def test_a_mark_that_is_raised_only_by_its_glyph_does_not_join_a_number():
     font.face.charToGlyph[ord("2")] = font.face.charToGlyph[ord("²")]  # As a font's `sups` feature does.
     pdfmetrics.registerFont(font)
     assert body(in_fonts(("It costs 4.502, or 31.", "Superior"))) == "It costs 4.50^2, or 31."
+
+
+@pytest.mark.parametrize("pages", [1, 2])
+def test_a_forms_placeholder_is_told_by_its_words_too(pages):
+    def draw(canvas):
+        write(canvas, ["Dieses Formular braucht Adobe Reader 8 oder neuer."])
+        form = {"Fields": pdfdoc.PDFArray([]), "XFA": pdfdoc.PDFArray([])}
+        canvas._doc.Catalog.AcroForm = pdfdoc.PDFDictionary(form)
+
+    with pytest.raises(ItemError, match="is a dynamic XFA form"):
+        cleaned(pdf(*[draw] * pages))
+
+
+def test_text_that_was_typed_beside_the_page_is_not_read():
+    def draw(canvas):
+        write(canvas, NOTICE[3:])
+        annotate(canvas, "FreeText", [700, 620, 900, 640], Contents=pdfdoc.PDFString("Old fare: 3.80"))
+
+    assert body(pdf(draw)) == NOTICE[3]
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_typed_text_is_read_as_drawn_if_it_is_struck_out_or_not_stored(stored):
+    def draw(canvas):
+        canvas.beginForm("note", 72, 670, 300, 700)
+        write(canvas, ["Pay 40 now 25"])
+        strike(canvas, "Pay ", "40")
+        canvas.endForm()
+        rich = '<p>Pay <span style="text-decoration:line-through">40</span> now 25</p>'
+        texts = {"Contents": pdfdoc.PDFString("Pay 40 now 25"), "RC": pdfdoc.PDFString(rich)}
+        drawing = pdfdoc.PDFDictionary({"N": pdfdoc.PDFObjectReference(pdfdoc.xObjectName("note"))})
+        annotate(canvas, "FreeText", [72, 670, 300, 700], AP=drawing, **(texts if stored else {}))
+        write(canvas, NOTICE[3:], y=720)
+
+    assert body(pdf(draw)).endswith("Pay ~~40~~ now 25")
+
+
+def test_a_bold_heading_may_open_with_a_bullet():
+    def draw(canvas):
+        write(canvas, NOTICE)
+        write(canvas, ["• Lost badges"], y=580, font="Helvetica-Bold", size=18)
+        write(canvas, ["A new one costs five pounds."], y=550)
+
+    assert "## • Lost badges" in body(pdf(draw))
