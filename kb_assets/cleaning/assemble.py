@@ -69,5 +69,5 @@ def _words(heading: Heading) -> str:
 
 
 def _from_name(name: str) -> str:
-    stem = re.sub(r"(?<=.)\.[A-Za-z]\w{0,7}$", "", PurePosixPath(name).name)
+    stem = PurePosixPath(re.sub(r"(?<=[^/])\.[A-Za-z]\w{0,7}$", "", name)).name
     return " ".join(re.sub(r"_|(?<!\d)-|-(?!\d)", " ", stem).split()) or "Untitled"

@@ -29,6 +29,7 @@ from kb_assets.scope.repeats import outline
 from kb_assets.scope.sketches import sketch
 from kb_assets.support.failures import ContentError, blaming_content
 from kb_assets.support.field_values import typed
+from kb_assets.support.includes import PAGE_TYPES
 from kb_assets.support.own_output import OWN_OUTPUT, is_own_content
 from kb_assets.transforms.base import Transform
 from kb_assets.transforms.document import Contents
@@ -64,7 +65,10 @@ def whereabouts(url: str) -> tuple[str, str | None]:
 
 
 def job_for(capture: Capture, url: str, settings: CleaningSettings, template: Template) -> Job:
-    return Job(capture, *whereabouts(url), settings, template)
+    name, base_url = whereabouts(url)
+    if capture.media_type in PAGE_TYPES and url.endswith("/"):
+        name += "/"  # The site has taken off the file's suffix, so `.js` in `node.js/` is none.
+    return Job(capture, name, base_url, settings, template)
 
 
 def with_errors_scrubbed(task: Callable[[Job, Transforming], R], transforming: Transforming, job: Job) -> R:

@@ -20,7 +20,7 @@ from kb_assets.sources.git.command import GitError, local_environment, run_local
 from kb_assets.sources.git.remotes import Ref
 from kb_assets.sources.git.settings import GitOptions
 
-LINK, SUBMODULE = "120000", "160000"
+ABSENT, LINK, SUBMODULE = "000000", "120000", "160000"
 
 _TIP = "refs/kb/tip"
 _COMMIT_ID = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
@@ -90,20 +90,22 @@ class Clone:
     def files(self, commit: str) -> dict[str, Blob]:
         """Return the files under the source's `path`, by their paths from there."""
         path = self._settings.path
-        listed = run_local(
-            self._folder, "ls-tree", "-r", "-l", "-z", commit, "--", f"{path}/" if path else "."
-        )
-        files = {}
-        for row in filter(None, listed.split(b"\0")):
-            facts, _, name = os.fsdecode(row).partition("\t")
-            mode, _, id, size = facts.split()
-            files[name[len(path) + 1 :] if path else name] = Blob(
-                mode, id, int(size) if size.isdigit() else 0
-            )
+        found = self.files_at(commit, [f"{path}/" if path else "."])
+        files = {name.removeprefix(f"{path}/"): blob for name, blob in found.items()}
         if path and not files:
             raise SourceError(
                 f"{self._settings.url} has no folder `{path}` at this ref. Correct `path` in kb.yaml."
             )
+        return files
+
+    def files_at(self, commit: str, paths: list[str]) -> dict[str, Blob]:
+        """Return the files at or under these paths, by their paths in the repository."""
+        listed = run_local(self._folder, "ls-tree", "-r", "-l", "-z", commit, "--", *paths)
+        files = {}
+        for row in filter(None, listed.split(b"\0")):
+            facts, _, name = os.fsdecode(row).partition("\t")
+            mode, _, id, size = facts.split()
+            files[name] = Blob(mode, id, int(size) if size.isdigit() else 0)
         return files
 
     def descends_from(self, commit: str, earlier: str) -> bool:

@@ -2,23 +2,24 @@
 
 import os
 import posixpath
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from urllib.parse import quote
 
 from kb_assets.model.limits import MAX_ITEM_BYTES, too_large
-from kb_assets.model.media import NOTEBOOK, media_type_of
 from kb_assets.sources.folder import cited
+from kb_assets.sources.git import site_settings
 from kb_assets.sources.git.clone import LINK, SUBMODULE, Clone
 from kb_assets.sources.git.remotes import Ref
 from kb_assets.sources.git.settings import GitOptions
+from kb_assets.sources.git.site import Site
 from kb_assets.sources.includes import Tree
-from kb_assets.support.includes import PAGE_TYPES
 from kb_assets.support.includes.expansion import OUTSIDE, UnavailableError
 
 _MOST_LINKS = 20
 _LONGEST_LINK = 4096
+_LONGEST_SETTINGS = 200_000
+"""How much of a configuration file, or of a page for its front matter, is looked at."""
 
 
 class Commit(Tree):
@@ -27,6 +28,7 @@ class Commit(Tree):
         self._repository = settings.remote.place
         self.root_name = posixpath.basename(settings.path)
         self.files = clone.files(id)
+        self.site = self._site(settings.site_url, id) if settings.site_url else None
 
     def in_repository(self, name: str) -> str:
         return posixpath.join(self._settings.path, name)
@@ -78,8 +80,8 @@ class Commit(Tree):
 
     def url(self, name: str) -> str:
         settings = self._settings
-        if settings.site_url:
-            return _published(settings.site_url, name)
+        if self.site and (address := self.site.address(self.in_repository(name))):
+            return address
         if settings.base_url:
             return cited(settings.base_url, name)
         return settings.remote.file_url(settings.forge, self._ref, os.fsencode(self.in_repository(name)))
@@ -87,13 +89,23 @@ class Commit(Tree):
     def place(self, name: str) -> str:
         return f"{self._repository}/{quote(os.fsencode(self.in_repository(name)))}"
 
+    def _site(self, url: str, id: str) -> Site:
+        """A generator's configuration may lie above `path`. Only addresses are taken from it."""
+        path = self._settings.path
+        inside = {self.in_repository(name): blob for name, blob in self.files.items()}
+        above = site_settings.folders_above(path)
+        wanted = [posixpath.join(folder, name) for folder in above for name in site_settings.FILES]
+        blobs = self._clone.files_at(id, wanted) | inside
 
-def _published(site_url: str, name: str) -> str:
-    """Return a file's address on a site. Without a `*`, each page has a folder, as in MkDocs and Hugo."""
-    site, has_pattern, ending = site_url.partition("*")
-    if media_type_of(name) not in (*PAGE_TYPES, NOTEBOOK):
-        return cited(site, name)
-    stem = posixpath.splitext(name)[0]
-    if has_pattern:
-        return cited(site, stem) + ending
-    return cited(site, re.sub(r"(?i)(?<![^/])(?:_?index|readme)/$", "", f"{stem}/"))
+        def read(file: str) -> str:
+            blob = blobs.get(file)
+            if blob and blob.mode == LINK and file in inside:
+                with suppress(UnavailableError):
+                    blob = self.files.get(self.target(self.name_of(file)) or "")
+            if not blob or blob.mode in (LINK, SUBMODULE) or blob.size > MAX_ITEM_BYTES:
+                return ""
+            data = self._clone.read(blob)[:_LONGEST_SETTINGS]
+            return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+        branch = None if self._ref.kind == "commit" else self._ref.name
+        return Site(url, path, site_settings.generators_of(path, inside, read, branch), inside, read)

@@ -1,6 +1,7 @@
 """Lists the files of a ref. A file's revision is its blob, and only what the diff shows is listed again."""
 
 import os
+import posixpath
 from collections.abc import Iterable, Iterator
 
 import msgspec
@@ -11,8 +12,9 @@ from kb_assets.model.hashing import digest
 from kb_assets.model.items import Capture, Item, Metadata
 from kb_assets.model.media import media_type_of
 from kb_assets.sources.base import End, Event, Gone, Previous, Source
-from kb_assets.sources.git.clone import LINK, SUBMODULE, Clone, find_ref
+from kb_assets.sources.git.clone import ABSENT, LINK, SUBMODULE, Clone, find_ref
 from kb_assets.sources.git.commit import Commit
+from kb_assets.sources.git.generators import INDEX_FILES
 from kb_assets.sources.git.settings import GitOptions
 from kb_assets.sources.includes import IN_LFS, LFS_POINTER, Includer, sought_by, syntax_version
 from kb_assets.sources.marks import mark_of, pack_marks, unpack_marks
@@ -31,6 +33,8 @@ class Cursor(Struct, frozen=True):
     """A digest of all else that the items depend on."""
     shared: bytes = b""
     """A mark for the name of each file that a page may include, or that a link leads to."""
+    site: str = ""
+    """A digest of the rules by which pages get their addresses on the published site."""
 
 
 class Git(Source):
@@ -61,7 +65,8 @@ class Git(Source):
         is_later = bool(cursor.commit) and clone.descends_from(id, cursor.commit)
         recent = clone.last_changes(f"{cursor.commit}..{id}") if is_later else None
         shared, changed = set(map(_mark, commit.linked())), None
-        if goes_on and recent is not None:
+        site = commit.site.rules if commit.site else ""
+        if goes_on and recent is not None and cursor.site == site:
             differences = clone.differences(cursor.commit, id)
             changed = self._changed(
                 commit, differences, recent, shared | unpack_marks(cursor.shared), previous
@@ -77,7 +82,7 @@ class Git(Source):
             shared.update(map(_mark, sought_by(item)))
             yield item
         yield End(
-            msgspec.to_builtins(Cursor(id, ref.id, rules, pack_marks(shared))),
+            msgspec.to_builtins(Cursor(id, ref.id, rules, pack_marks(shared), site)),
             changes_only=changed is not None,
             warnings=(_SHALLOW,) if clone.is_shallow else (),
         )
@@ -114,6 +119,8 @@ class Git(Source):
         # A file that was changed and changed back has a new date.
         names = {commit.name_of(path) for path in differences}
         names.update(filter(commit.files.__contains__, map(commit.name_of, recent)))
+        if commit.site and (folders := _folders_of_indexes(commit, differences)):
+            names.update(name for name in commit.files if name.startswith(folders))
         if unsettled := set(previous.unsettled):
             names.update(name for name in commit.files if _id(commit, name) in unsettled)
         return sorted(filter(self._settings.selects, names))
@@ -162,6 +169,16 @@ class Git(Source):
         if target != name and ("/." in f"/{target}" or self._settings.filter.excludes(target)):
             raise Skip("link leads to a hidden or excluded file")
         return target
+
+
+def _folders_of_indexes(commit: Commit, differences: dict[str, set[str]]) -> tuple[str, ...]:
+    """Return the folders that have gained or lost an index, which can change their other pages' addresses."""
+    names = (commit.name_of(path) for path, modes in differences.items() if ABSENT in modes)
+    return tuple(
+        posixpath.join(posixpath.dirname(name), "")
+        for name in names
+        if posixpath.basename(name) in INDEX_FILES
+    )
 
 
 def _id(commit: Commit, name: str) -> str:
