@@ -34,6 +34,9 @@ SIGNATURES = re.compile(
 ROLE_TAGS = {**dict.fromkeys(["del", "strike", "strikethrough"], "del"), "sub": "sub", "subscript": "sub"}
 """The roles that are read as an HTML element is."""
 
+_BUILDERS = re.compile(
+    r"\b(?:(?:builder_|format_)?(?:(?:dir|single)?html|latex(?:pdf)?|pdf|epub|man|texinfo|text)|and|or|not)\b"
+)
 _FACTS = ("type", "default", "value")
 _PROSE_ROLES = _set("ref doc term abbr guilabel menuselection dfn download numref any")
 _VERBATIM_ROLES = _set("code literal samp file")
@@ -59,3 +62,13 @@ def role_text(name: str, text: str) -> tuple[str, bool]:
 def facts(options: Mapping[str, str]) -> str:
     """Return what a directive's options state about a setting or a constant, as in `type: int, default: 30`."""
     return ", ".join(f"{name}: {options[name]}" for name in _FACTS if options.get(name))
+
+
+def condition_label(name: str, argument: str) -> str:
+    """Return the label for text that only some builds show, as with `only:: enterprise`.
+
+    A condition on the output's format alone, such as `html`, changes no meaning and gets none.
+    """
+    if name not in ("only", "ifconfig") or not _BUILDERS.sub("", argument).strip("() \n"):
+        return ""
+    return f"Applies to: {' '.join(argument.split())}"

@@ -115,6 +115,10 @@ def test_what_is_dropped_has_a_rule():
         ("Heat:: In degrees.\nFan::\n  On or off.", "**Heat**\n\nIn degrees.\n\n**Fan**\n\nOn or off."),
         (" $ ls\n   -l", "```\n$ ls\n  -l\n```"),
         ("////\nHidden.\n////\nShown <b>.", "Shown \\<b>."),
+        (
+            "Get {oven-model} at /{user-id}, not `a {b-c}` or \\{d-e}.",
+            "Get [unknown: oven-model] at /{user-id}, not `a {b-c}` or {d-e}.",
+        ),
         (":v: 3\nifeval::[{v} > 2]\nNew.\nendif::[]\nifndef::v[Old.]", "New."),
     ],
 )

@@ -29,6 +29,7 @@ def text(source, name="a.md"):
         "% of requests that fail",
         "Loop with {% for x in xs %} and {{ x }}.",
         "Call std:::vector or f(x)=",
+        "Use C++ or i++ + ++j++, grid[row][column], [ERROR][main] and root:x:0.",
     ],
 )
 def test_plain_markdown_that_resembles_a_dialect_stays(source):
@@ -54,7 +55,7 @@ def test_variables_of_the_front_matter_are_filled_in():
     front = "---\nport: 81\nmyst:\n  substitutions:\n    host: kiln\n---\n"
     assert (
         body(front + '{{ host }} {{< param "port" >}} {{ page.port }} {{ other }}')
-        == "kiln 81 81 {{ other }}"
+        == "kiln 81 81 [unknown: other]"
     )
 
 
@@ -489,3 +490,29 @@ def test_a_labelled_equation_is_math_and_an_embedded_cell_is_named():
     )
     assert document.blocks[2] == Code("q_1 * t", "math")
     assert [part.name for part in account.unread] == ["a.ipynb#fig"]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ('Press ++ctrl+alt+page-up++ or ++cmd+"Ü"++.', "Press Ctrl+Alt+Page Up or Cmd+Ü."),
+        ("See [`Oven`][bakery.Oven] and [`Hob`][].", "See Oven and Hob."),
+        ("!!! tip\n    See [the *list*][parts]{: .wide }, then ++enter++.", "See the list, then Enter."),
+        ("!!! tip\n    Get {{ oven.model }}, not `{{ x }}`.", "Get [unknown: oven.model], not {{ x }}."),
+        ("Visit [{{ config.site_name }}]({{ config.site_url }}).", "Visit [unknown: config.site_name]."),
+        ("[Buy](https://example.com){: .md-button }", "Buy"),
+        ("/// html | div.result\nBaked.\n///", "Baked."),
+        ("/// new | New in 9.2\nSteam.\n///", "New in 9.2\nSteam."),
+        ("Gas :white_check_mark:, coal :x:.", "Gas ✓, coal ✗."),
+        ("Follow :fontawesome-brands-x-twitter:us.", "Follow us."),
+        ('Use <dfn title="a tool">a peel</dfn>.', "Use a peel."),
+        ("Call {func}`bake`.\n\n% A comment.", "Call bake."),
+    ],
+)
+def test_the_syntax_of_mkdocs_and_sphinx_extensions_is_read(source, expected):
+    assert text(source).removeprefix("Tip").strip() == expected
+
+
+def test_text_that_only_some_builds_show_keeps_its_condition():
+    source = "# Fees\n\n```{only} enterprise\n## Seats\nFree.\n```\n\n```{only} not latex\nAsk us.\n```"
+    assert body(source) == "> **Applies to: enterprise**\n>\n> ## Seats\n>\n> Free.\n\nAsk us."

@@ -13,6 +13,10 @@ CASES = {
         "run.py\n\n```python\ndef f():\n\n    return 1\n```",
     ),
     "letters": ("(a) Sign.\n(b) Post.\n\nSee (b).", "- a. Sign.\n- b. Post.\n\nSee (b)."),
+    "only": (
+        ".. only:: html and pro\n\n   Free.\n\n.. only:: builder_html\n\n   Ask.\n\n.. ifconfig:: v > 2\n\n   New.",
+        "> **Applies to: html and pro**\n>\n> Free.\n\nAsk.\n\n> **Applies to: v > 2**\n>\n> New.",
+    ),
     "roman": ("II. Sign.\nIII. Post.", "- II. Sign.\n- III. Post."),
     "literal": ("Run::\n\n  make  all\n\nDone.", "Run:\n\n```\nmake  all\n```\n\nDone."),
     "note": (".. note:: It\n   goes on.", "> **Note**\n>\n> It goes on."),
@@ -77,3 +81,9 @@ def test_included_code_is_named():
         body(".. literalinclude:: ../app.py\n   :caption: The client", "a.rst")
         == "The client: see `../app.py`"
     )
+
+
+def test_a_paragraph_with_endless_markup_is_refused():
+    with pytest.raises(ItemError, match="2,000 marked phrases"):
+        cleaned("```{eval-rst}\n" + "a *b\n" * 2_001 + "```", "a.md")
+    assert body("\n".join(["- *a* `b` **c**"] * 700), "a.rst").count("**c**") == 700

@@ -335,3 +335,33 @@ def test_an_include_of_microsoft_learn_is_a_block_without_its_front_matter(tmp_p
     files = {"hot.md": f"---\n{first}\n---\n> It is hot.\n"}
     page = '[!INCLUDE [x](hot.md "Heat")]\nWear gloves.'
     assert read(tmp_path, "a.md", page, files) == ("> It is hot.\n\nWear gloves.", [])
+
+
+MACROS = (
+    "plugins: [macros]\nsite_name: Bakery\nx: !!python/name:a.b\nextra:\n  oven: {heat: 220}\n  key: !ENV KEY"
+)
+SUBSTITUTIONS = "myst_enable_extensions = ['substitution']\nmyst_substitutions = {'heat': 220, 'key': find()}"
+
+
+@pytest.mark.parametrize(
+    ("files", "text", "expected", "unknown"),
+    [
+        (
+            {"mkdocs.yml": MACROS},
+            "{{ config.site_name }} bakes at `{{ oven.heat }}` with {{ key }} and {{ price(2) }}.",
+            "Bakery bakes at `220` with [unknown: key] and [unknown: price].",
+            ["key", "price"],
+        ),
+        ({"mkdocs.yml": MACROS}, "---\nloaf: rye\n---\nBake {{ loaf }}.", "Bake rye.", []),
+        ({"mkdocs.yml": MACROS}, "---\nrender_macros: false\n---\nType {{ key }}.", "Type {{ key }}.", []),
+        ({"mkdocs.yml": "site_name: A"}, '=== "A"\n    Type {{ key }}.', "**A**\n\nType {{ key }}.", []),
+        (
+            {"a/conf.py": SUBSTITUTIONS},
+            "Bake at {{ heat }} with {{ key }}, not `x {{ heat }}`.",
+            "Bake at 220 with [unknown: key], not `x {{ heat }}`.",
+            ["key"],
+        ),
+    ],
+)
+def test_variables_come_from_the_sites_settings_or_are_unknown(tmp_path, files, text, expected, unknown):
+    assert read(tmp_path, "a/b.md", text, files) == (expected, unknown)

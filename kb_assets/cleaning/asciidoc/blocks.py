@@ -47,7 +47,7 @@ class Reader:
         self.attributes = Attributes()
         self._account = account
         self._titles: dict[str, str] = {}
-        self._inline = Inline(self.attributes, self._titles)
+        self._inline = Inline(self.attributes, self._titles, account)
         self._depth = self._level_offset = 0
         self._ids: dict[str, int] = {}
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from html import escape, unescape
 
+from kb_assets.cleaning.account import Account
 from kb_assets.support.includes.asciidoc import Attributes
 
 _HELD = "\ue000"
@@ -26,6 +27,8 @@ _ADDRESS = re.compile(r"\bhttps?://[^\s\[\]<>`\ue000]{1,2000}(?<![.,;:!?)*_])")
 _UNSHOWN = re.compile(
     r"(?<!\[)\[\[[A-Za-z_:][^\[\]\s,]{0,200}(?:,[^\]]{0,200})?\]\]|\(\(\([^()]{1,200}\)\)\)"
 )
+_OF_A_BUILD = re.compile(r"`[^`\n]{0,500}+`|(?<![^\s(*_])\{(?P<name>[a-z]\w*+(?:-\w++)++)\}")
+"""Code, to pass over it, or a name such as `{product-version}`. One such as `{id}` is more often a placeholder."""
 _BIBLIOGRAPHY = re.compile(r"\[\[\[(?:[^\[\],]{1,200},)?([^\[\]]{1,200})\]\]\]")
 _ROLE = r"(?:\[([^\[\]\n]{1,100})\])?"
 _STYLES = {"`": "code", "*": "strong", "_": "em", "#": "span"}
@@ -48,21 +51,28 @@ _PATTERNS = {mark: _style_patterns(mark) for mark in _STYLES}
 class Inline:
     """Converts the text of one document, and collects its footnotes."""
 
-    def __init__(self, attributes: Attributes, titles: Mapping[str, str]) -> None:
+    def __init__(self, attributes: Attributes, titles: Mapping[str, str], account: Account) -> None:
         """`titles` are those of sections, by their ids."""
         self.footnotes: list[str] = []
-        self._attributes, self._titles = attributes, titles
+        self._attributes, self._titles, self._account = attributes, titles, account
         self._numbers: dict[str, int] = {}
         self._held: list[str] = []
 
     def html(self, text: str) -> str:
         self._held = []
         text = _PASSTHROUGH.sub(self._passthrough, text.replace(_HELD, ""))
+        text = _OF_A_BUILD.sub(self._unknown, text)
         text = _UNSHOWN.sub("", _BIBLIOGRAPHY.sub(r"[\1]", self._attributes.substitute(text)))
         text = _REFERENCE.sub(lambda found: self._hold(self._reference(found[1], found[2] or "")), text)
         text = _MACRO.sub(lambda found: self._hold(self._macro(*found.groups())), text)
         text = _ADDRESS.sub(lambda found: self._hold(_link(found[0], escape(found[0]))), text)
         return self._styled(text)
+
+    def _unknown(self, found: re.Match[str]) -> str:
+        """Mark an attribute that the document does not define, and that its build presumably does."""
+        if not found["name"] or found["name"].lower() in self._attributes.values:
+            return found[0]
+        return self._hold(escape(self._account.unknown_value(found["name"])))
 
     def _hold(self, html: str) -> str:
         self._held.append(html)

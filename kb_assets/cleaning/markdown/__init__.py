@@ -8,7 +8,7 @@ from kb_assets.cleaning import Converter
 from kb_assets.cleaning.assemble import document
 from kb_assets.cleaning.base import Job
 from kb_assets.cleaning.comparison import words_of
-from kb_assets.cleaning.included import text_with_includes
+from kb_assets.cleaning.included import text_and_variables
 from kb_assets.cleaning.markdown.front_matter import FrontMatter, split_front_matter
 from kb_assets.cleaning.markdown.parser import parser
 from kb_assets.cleaning.markdown.variables import filled_in
@@ -22,11 +22,12 @@ _DOCUSAURUS_IMPORT = re.compile(r"""^import .* from ['"]@(?:theme|site)/""", re.
 
 
 def _convert(job: Job) -> Document:
-    front, body = split_front_matter(text_with_includes(job), job.settings.fields.declared)
+    source, site = text_and_variables(job)
+    front, body = split_front_matter(source, job.settings.fields.declared)
     # Docusaurus reads .md as MDX too.
     is_mdx = job.capture.media_type == media.MDX or bool(_DOCUSAURUS_IMPORT.search(body.partition("```")[0]))
     is_quarto = job.capture.media_type == media.QUARTO
-    body = filled_in(body, front, parser(is_mdx, is_quarto), job.account)
+    body = filled_in(body, front, site, parser(is_mdx, is_quarto), job.account)
     walker = Walker(job.base_url, is_mdx, job.account, is_quarto=is_quarto)
     job.account.add_visible(lambda: visible_text(body), own_size=len(body))
     blocks = walker.read(body, front.variables)

@@ -18,6 +18,8 @@ _UNNAMED = frozenset({"admonition", "callout", "aside", "alert", "notice"})
 LAYOUTS = frozenset(
     {"tab", "tabs", "tabpane", "details", "expand", "steps", "code-group", "tab-set", "tab-item"}
 )
+_MKDOCS_BLOCKS = frozenset({"html", "define", "caption", "figure-caption", "table-caption"})
+"""What follows these names an element or a place, and is no title."""
 
 _FENCE = re.compile(r"(?P<fence>:{3,}|/{3,})\s*(?:\{?\.?(?:callout-)?(?P<kind>[\w-]+)(?P<rest>.*)|\{.*)?")
 _INDENTED = re.compile(r"""(?:!!!|\?\?\?\+?)\s*(?P<kind>[\w-]+)(?P<rest>.*)|===[+!]*\s+(?P<tab>["'].*["'])""")
@@ -62,7 +64,8 @@ def fenced(state: StateBlock, start: int, end: int, silent: bool) -> bool:
         return False
     name, kind, rest = found["fence"][0], found["kind"] or "", found["rest"] or ""
     closes = line == found["fence"]
-    if not (closes or name == ":" or kind.lower() in ADMONITIONS | LAYOUTS):
+    is_a_box = kind.lower() in ADMONITIONS | LAYOUTS | _MKDOCS_BLOCKS or rest.startswith(" | ")
+    if not (closes or name == ":" or is_a_box):
         return False  # Three slashes also open a comment.
     if silent:
         return True
@@ -74,6 +77,8 @@ def fenced(state: StateBlock, start: int, end: int, silent: bool) -> bool:
         kind = callout[1]
     # `::: package.module` names its subject, and has no title.
     title = kind + rest if rest.startswith(".") else _title(rest) or title_in(line)
+    if name == "/" and kind in _MKDOCS_BLOCKS:
+        title = ""
     if kind.lower() in VERSION_NOTICES:
         label, is_admonition = (
             f"{VERSION_NOTICES[kind.lower()]} {title}" if title else kind.capitalize(),

@@ -41,6 +41,8 @@ def directive_blocks(directive: Directive, reader: Reader, is_colon_fence: bool)
     name, argument, options, body = directive
     if name in ADMONITIONS:
         return [Quote((*reader.label(label_of(name, argument)), *reader.nested(body)))]
+    if condition := sphinx.condition_label(name, argument):
+        return [Quote((Paragraph((Span(condition, strong=True),)), *reader.nested(body)))]
     if name in sphinx.VERSION_NOTICES:
         version, _, rest = argument.partition(" ")
         label = reader.label(f"{sphinx.VERSION_NOTICES[name]} {version}")

@@ -1,4 +1,4 @@
-"""What MkDocs' extensions add to Markdown: icons, abbreviations and the attributes of blocks."""
+"""What MkDocs' extensions add to Markdown: icons, keys, cross-references, abbreviations and attributes."""
 
 import re
 
@@ -7,9 +7,19 @@ from markdown_it.rules_inline import StateInline
 
 from kb_assets.cleaning.markdown.boxes import ADMONITIONS, line_at
 
+SIGNS = re.compile(r"""^(?:(?:!!!|\?\?\?\+?|///) [a-z]|=== ")|\{\{ *(?:config|extra)\.""", re.MULTILINE)
+"""What only a page of MkDocs has."""
+
 _ICON = re.compile(
     r":(?:material|octicons|simple|fontawesome-(?:solid|regular|brands))-([a-z\d-]{1,80}?)(?:-\d\d)?:"
     r"(?:\{[^{}\n]{0,200}\})?"
+)
+_BRANDS = (":simple-", ":fontawesome-brands-")
+_EMOJI = re.compile(r"(?<![\w:]):(?:(white_check_mark|heavy_check_mark)|x|heavy_multiplication_x):(?![\w:])")
+_KEY = r"""(?:[A-Za-z\d-]{1,30}+|"[^"\n]{1,30}+")"""
+_KEYS = re.compile(rf"(?<![\w+])\+\+({_KEY}(?:\+{_KEY}){{0,5}})\+\+(?![\w+])")
+_CROSS_REFERENCE = re.compile(
+    r"(?<![\w\]])\[([^\[\]]{0,300}+)\]\[(?:[A-Za-z_][\w. -]{1,200}+)?\](?:\{[: ]*+\.[^{}\n]{0,200}+\})?"
 )
 _TICK = re.compile(r"(?:yes|check|checkmark|tick)(?![a-z])")
 _CROSS = re.compile(r"(?:no|close|cross|x|xmark)(?![a-z])")
@@ -29,8 +39,50 @@ def icon(state: StateInline, silent: bool) -> bool:
     if not (found := _ICON.match(state.src, state.pos, state.posMax)):
         return False
     if not silent:
-        state.pending += sign_of(found[1]) or (found[1] if found[0] == state.src else "")
+        sign = "" if found[0].startswith(_BRANDS) else sign_of(found[1])  # The logo of X is no cross.
+        state.pending += sign or (found[1] if found[0] == state.src else "")
     state.pos = found.end()
+    return True
+
+
+def emoji(state: StateInline, silent: bool) -> bool:
+    """Read `:white_check_mark:` as a tick and `:x:` as a cross. Any other emoji's name says what it is."""
+    if not (found := _EMOJI.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        state.pending += "✓" if found[1] else "✗"
+    state.pos = found.end()
+    return True
+
+
+def keys(state: StateInline, silent: bool) -> bool:
+    """Read `++ctrl+c++` as `Ctrl+C`. A single key counts only on a page of MkDocs."""
+    found = _KEYS.match(state.src, state.pos, state.posMax)
+    if not found or not ("+" in found[1] or state.env.get("is_mkdocs")):
+        return False
+    if not silent:
+        names = (
+            key[1:-1] if key[0] == '"' else key.replace("-", " ").title()
+            for key in re.findall(_KEY, found[1])
+        )
+        state.push("code_inline", "", 0).content = "+".join(names)
+    state.pos = found.end()
+    return True
+
+
+def cross_reference(state: StateInline, silent: bool) -> bool:
+    """Read `[text][name]` as its text, where another file of the site defines the name.
+
+    Elsewhere `[ERROR][main]` is text, so it needs a page of MkDocs, or code in the first brackets.
+    """
+    found = _CROSS_REFERENCE.match(state.src, state.pos, state.posMax)
+    # The parser looks ahead for the end of a link's text silently, and must then see these as plain brackets.
+    if silent or not found or not (state.env.get("is_mkdocs") or "`" in found[1]):
+        return False
+    outer = state.posMax
+    state.pos, state.posMax = found.span(1)
+    state.md.inline.tokenize(state)
+    state.pos, state.posMax = found.end(), outer
     return True
 
 

@@ -11,7 +11,9 @@ from kb_assets.cleaning.markdown.mkdocs import sign_of
 from kb_assets.cleaning.sphinx import ROLE_TAGS, role_text
 
 SIGNS = re.compile(
-    r"^\([\w:./-]+\)=$|^:{3,}\{[a-z]|^```\{(?:toctree|note|eval-rst|code-cell|figure)|\{(?:ref|doc)\}`", re.M
+    r"^\([\w:./-]+\)=$|^:{3,}\{[a-z]|^```\{(?:toctree|note|eval-rst|code-cell|figure)"
+    r"|\{(?:ref|doc|term|func|class|meth|mod)\}`",
+    re.M,
 )
 """What only a file in MyST has."""
 

@@ -33,7 +33,7 @@ _OPENING = re.compile(r"<!--|</?([A-Za-z][\w-]*)")
 _CODE = re.compile(r"`[^`]+`")
 _INLINE_RULES = (
     *(shortcodes.inline, shortcodes.expression, learn.inline, myst.role, myst.bare_link),
-    *(obsidian.wikilink, quarto.inline, mkdocs.icon),
+    *(obsidian.wikilink, quarto.inline, mkdocs.icon, mkdocs.emoji, mkdocs.keys),
 )
 _HOLDS_MARKDOWN = re.compile(
     r"""<(?:div|figure|details|section|center)\b[^<>]{0,500}\smarkdown\b(?!=["']?0)[^<>]*+>\s*"""
@@ -55,6 +55,7 @@ def parser(is_mdx: bool, is_quarto: bool) -> MarkdownIt:
     blocks.at("html_block", mdx.html_block if is_mdx else _html_block, {"alt": _INTERRUPTS[:3]})
     for inline in _INLINE_RULES:
         md.inline.ruler.before("backticks", f"{inline.__module__}.{inline.__name__}", inline)
+    md.inline.ruler.after("link", "cross_reference", mkdocs.cross_reference)
     md.core.ruler.before("text_join", "obsidian", obsidian.marks)
     if is_quarto:
         blocks.before("table", "caption", quarto.caption)

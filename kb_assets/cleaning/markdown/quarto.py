@@ -9,7 +9,7 @@ from markdown_it.rules_inline import StateInline
 
 from kb_assets.cleaning.markdown.boxes import line_at
 
-_ATTRIBUTES = r"""\{(?:\s*+(?:[#.][\w:.-]++|[\w-]++=(?:"[^"\n]*"|'[^'\n]*'|[^\s{}]++)|-|=\w+))++\s*\}"""
+_ATTRIBUTES = r"""\{:?(?:\s*+(?:[#.][\w:.-]++|[\w-]++=(?:"[^"\n]*"|'[^'\n]*'|[^\s{}]++)|-|=\w+))++\s*\}"""
 _TRAILING = re.compile(rf"{_ATTRIBUTES}\s*$")
 _AFTER_AN_ELEMENT = re.compile(rf"(?<=[)`\]]){_ATTRIBUTES}")
 _SPAN = re.compile(rf"\[([^\[\]]{{0,2000}})\]({_ATTRIBUTES})")
@@ -89,9 +89,8 @@ def caption(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 def inline(state: StateInline, silent: bool) -> bool:
     """Read `[text]{.class}` and `^[a note]` as their text, and skip the attributes of a link or an image."""
-    is_pandoc = any(
-        map(state.env.get, ("is_quarto", "is_myst", "is_obsidian"))
-    )  # All took these from Pandoc.
+    # All three took this syntax from Pandoc.
+    is_pandoc = any(state.env.get(dialect) for dialect in ("is_quarto", "is_myst", "is_obsidian"))
     if not (is_pandoc or _follows_a_link_or_image(state)):  # MkDocs has those attributes as well.
         return False
     pattern = {"[": _SPAN, "^": _NOTE, "{": _AFTER_AN_ELEMENT}.get(state.src[state.pos])

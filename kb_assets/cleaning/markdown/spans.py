@@ -35,6 +35,7 @@ INLINE_ELEMENTS = frozenset(
         "mark",
         "small",
         "abbr",
+        "dfn",
         "font",
         "picture",
     }
@@ -130,7 +131,10 @@ def _is_markup(name: str, source: str, closed: set[str]) -> bool:
 
 
 def _resolved(target: str, base_url: str | None) -> str | None:
-    """A link to another source file stays as written on a built page, since the site gave it another address."""
+    """Return a link's whole address.
+
+    On a published site, a link such as `other.md` stays as written, because no such address exists there.
+    """
     if base_url and _SOURCE_FILE.match(target) and not _SOURCE_SUFFIX.search(base_url):
         return target
     try:

@@ -1,5 +1,6 @@
-"""The variables of Jekyll, Hugo, Quarto and MyST. Front matter gives some, and only a site's build knows the rest.
+"""The variables of Jekyll, Hugo, Quarto, MyST and MkDocs' macros.
 
+Front matter and the site's settings give some, and only the site's build knows the rest.
 Generators fill them in inside code too, but code is also where a page shows their syntax. So an unknown one in code
 is named, and stays as it is written.
 """
@@ -10,15 +11,17 @@ from html import escape
 from markdown_it import MarkdownIt
 
 from kb_assets.cleaning.account import VARIABLE, Account
+from kb_assets.cleaning.markdown import mkdocs, myst
 from kb_assets.cleaning.markdown.comments import with_code_masked
 from kb_assets.cleaning.markdown.front_matter import FrontMatter
+from kb_assets.support.includes.variables import SiteVariables
 
 _USE = re.compile(
     r"""
       (?<!\{) \{\{[<%] \s*+ (?P<shortcode>param|meta|var) \s++ "?(?P<key>[\w.-]++)"? \s*+ [>%]\}\}
     | \{\{-? \s*+ (?P<liquid>(?:site|page) [.\[] [\w.\[\]"'-]{1,200}?) \s*+ (?P<filters>\|[^{}]{1,200}?)? -?\}\}
     | \{\{-? \s*+ ["'](?P<path>[^"'{}\s]++)["'] \s*+ \| \s*+ (?:relative|absolute)_url \s*+ -?\}\}
-    | (?<!`) \{\{ \s*+ (?P<substitution>[\w.-]++) \s*+ \}\}
+    | (?<![${]) \{\{ \s*+ (?P<substitution>\w[\w.-]*+) \s*+ (?P<computed>[(|\[][^{}]{0,200}+)? \}\}
     | \{%-? \s*+ (?P<raw>raw|endraw) \s*+ -?%\}
     """,
     re.VERBOSE,
@@ -32,15 +35,20 @@ _IN_AN_ADDRESS = re.compile(
     r"""(?:\]\(|\[[^^\]][^\]]*\]: |(?:href|src|srcset)=["'])(?:[^\s(){}"'<>]|\{\{[^{}]*\}\})*\Z"""
 )
 _LONGEST_ADDRESS = 300
+_LONGEST_VALUE = 500
 _UNKNOWN_PART = "\0"
 """Stands for a variable in a link's address, until that address is taken out. No decoded text has one."""
 _UNKNOWN_ADDRESS = re.compile(r"""([ ("'])[^\s("'\0]*+\0[^\s)"'>]*+""")
 
 
-def filled_in(body: str, front: FrontMatter, parser: MarkdownIt, account: Account) -> str:
-    """Return the page with the values that its front matter gives, and name the other variables in the account."""
-    if not front.is_present or not (uses := _outside_raw(body)):
+def filled_in(
+    body: str, front: FrontMatter, site: SiteVariables | None, parser: MarkdownIt, account: Account
+) -> str:
+    """Return the page with the values that we know, and name the other variables in the account."""
+    # Jekyll and Hugo leave a file alone if it has no front matter.
+    if not (uses := [use for use in _outside_raw(body) if front.is_present or use["substitution"]]):
         return body
+    site = _for_the_page(site, body, front)
     masked = with_code_masked(body, parser)
     in_code = {use.start() for use in uses if masked[use.start()] != "{"}
     is_jekyll = any(key in front.variables for key in _JEKYLL_KEYS) or any(
@@ -53,12 +61,48 @@ def filled_in(body: str, front: FrontMatter, parser: MarkdownIt, account: Accoun
         if use["shortcode"]:
             text = _shortcode(use, front, account, use.start() in in_code)
         elif use["substitution"]:
-            text = front.variables.get(use["substitution"], use[0])
+            text = _substitution(use, front, site, account, use.start() in in_code)
         else:
             text = _liquid(use, values, account, use.start() in in_code) if uses_liquid else use[0]
         pieces += [body[position : use.start()], text]
         position = use.end()
     return _UNKNOWN_ADDRESS.sub(_no_address, "".join(pieces) + body[position:])
+
+
+def _for_the_page(site: SiteVariables | None, body: str, front: FrontMatter) -> SiteVariables:
+    """Decide whether `{{ name }}` is a variable here. Without the site's settings, the page's dialect tells.
+
+    In plain Markdown it is text, such as a placeholder that the reader is to type into a template.
+    """
+    if front.variables.get("page.render_macros") == "false":
+        return SiteVariables(False, {})
+    has_substitutions = any(not name.startswith("page.") for name in front.variables)
+    return site or SiteVariables(
+        bool(has_substitutions or myst.SIGNS.search(body) or mkdocs.SIGNS.search(body)), {}
+    )
+
+
+def _substitution(
+    use: re.Match[str], front: FrontMatter, site: SiteVariables, account: Account, is_in_code: bool
+) -> str:
+    name = use["substitution"]
+    value = front.variables.get(name)
+    if site.are_used:
+        own = front.variables.get(f"page.{name.lower()}") if site.is_jinja else None
+        value = value or own or site.value(name)
+    if not site.is_jinja and is_in_code and _is_in_a_code_span(use):
+        return use[0]
+    if value and len(value) <= _LONGEST_VALUE and not use["computed"]:
+        return value
+    if site.are_used and (site.is_jinja or not is_in_code):
+        return _unknown(use, name, account, is_in_code)
+    return use[0]
+
+
+def _is_in_a_code_span(use: re.Match[str]) -> bool:
+    """MyST fills in nothing there. A fence is another matter, since it may be a directive with prose in it."""
+    line = use.string[max(use.start() - _LONGEST_VALUE, 0) : use.start()].rpartition("\n")[2]
+    return line.count("`") % 2 == 1
 
 
 def _no_address(found: re.Match[str]) -> str:
@@ -95,9 +139,14 @@ def _liquid(use: re.Match[str], values: dict[str, str], account: Account, is_in_
     key = name.lower().replace("page.meta.", "page.")  # As MkDocs' macros call the front matter.
     if not use["filters"] and (value := values.get(key)):
         return value
+    return _unknown(use, name, account, is_in_code)
+
+
+def _unknown(use: re.Match[str], name: str, account: Account, is_in_code: bool) -> str:
     if is_in_code:
         account.add_unread(VARIABLE, name)
         return use[0]
     if _IN_AN_ADDRESS.search(use.string, max(use.start() - _LONGEST_ADDRESS, 0), use.start()):
         return "" if name in _SITE_ADDRESS else _UNKNOWN_PART  # What follows those is a link within the site.
-    return escape(account.unknown_value(name)).replace("[", "&#91;")  # A bracket could open a link.
+    # A bracket could open or close a link.
+    return escape(account.unknown_value(name)).replace("[", "&#91;").replace("]", "&#93;")

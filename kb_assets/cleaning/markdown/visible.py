@@ -14,6 +14,7 @@ _MARKUP = re.compile(
             r"^[ \t>]*+(?:\d+[.)](?=\s)|:[\w-]++:[^\n]*|\([\w:./ -]++\)=$|Table:)",  # A number or an option.
             r"^[ \t>]*+(?:#|%%|//)\|[^\n]*",  # A cell's option.
             r":(?:material|octicons|simple|fontawesome)-[\w-]++:|\{(?:octicon|fa[bsr]?|material-\w++)\}`[^`\n]*+`",
+            r":(?:white_check_mark|heavy_check_mark|heavy_multiplication_x|x):",
             r":::[\w-]++ [^\n]{0,1000}?:::|^ *+\.\. [\w-]++::",  # A tag of Microsoft Learn, or a directive.
             r"\{[^{}]{0,2000}+\}",  # A shortcode, an expression, a role's name or attributes.
             r"\[!\w[^\]\n]{0,500}+\]|!\[\[[^\]\n]{0,300}+\]\]|\[\[[^\]|\n]{0,300}+\||[ ]\^[\w-]++$",

@@ -8,7 +8,7 @@ from markdown_it.token import Token
 from msgspec.structs import replace
 
 from kb_assets.cleaning.account import Account
-from kb_assets.cleaning.markdown import critic, hidden, myst, obsidian, quarto, shortcodes
+from kb_assets.cleaning.markdown import critic, hidden, mkdocs, myst, obsidian, quarto, shortcodes
 from kb_assets.cleaning.markdown.anchors import Anchors
 from kb_assets.cleaning.markdown.boxes import label_of, title_in
 from kb_assets.cleaning.markdown.comments import with_code_masked, without_comments
@@ -58,6 +58,7 @@ class Walker:
         # Some signs are ordinary text elsewhere, so they count only beside others of their dialect.
         is_obsidian = obsidian.is_note(source) and obsidian.is_note(with_code_masked(source, self._parser))
         self._env.update(is_obsidian=is_obsidian, is_myst=bool(myst.SIGNS.search(source)))
+        self._env["is_mkdocs"] = bool(mkdocs.SIGNS.search(source))
         source = without_comments(source, self._parser, self.account, is_obsidian)
         source = critic.with_changes_accepted(source, self._parser, self.account)
         return self._parse(shortcodes.with_plain_references(source))

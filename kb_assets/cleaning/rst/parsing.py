@@ -3,17 +3,20 @@
 import re
 from collections import defaultdict
 from importlib.resources import files
+from typing import Any
 
 from docutils import nodes
 from docutils.core import publish_doctree
-from docutils.parsers.rst import Directive, directives, roles
-from docutils.parsers.rst.states import SubstitutionDef
+from docutils.parsers.rst import Directive, Parser, directives, roles
+from docutils.parsers.rst.states import Inliner, SubstitutionDef
 from markdown_it import MarkdownIt
 
 from kb_assets.cleaning import sphinx
 from kb_assets.model.errors import ItemError
 
 MAX_LINE = 100_000
+MAX_MARKS = 2_000
+"""In one paragraph. For each, docutils may search all the rest of it."""
 
 _SETTINGS = {
     "_disable_config": True,
@@ -32,6 +35,7 @@ _DIRECTIVE = re.compile(r"\.\. +(?:\|[^|\n]+\| +)?([\w.+:-]+?) ?::(?!\S)")
 _ROLE = re.compile(r":([\w.+:-]{1,60}):`|`:([\w.+:-]{1,60}):")
 _STANDARD_INCLUDE = re.compile(r"\.\. +include ?:: +<([\w-]+\.txt)>")
 _DEFINITION = re.compile(r"\.\. +\|([^|\n]+)\| +\S+::.*")
+_MARK = re.compile(r"(?<![\w*`|])[*`|]++(?=\S)|(?<=[^\W_]|\])__?(?!\w)")
 _OPTION = re.compile(r":([\w -]+):(?: +(.*))?")
 
 _DOCUTILS_OWN = {
@@ -63,8 +67,26 @@ def parse(source: str) -> nodes.document:
         directives.register_directive(name, _AnyDirective)
     for before, after in set(_ROLE.findall(source)):
         roles.register_local_role(before or after, _any_role)  # type: ignore[arg-type]
-    tree: nodes.document = publish_doctree(source, settings_overrides=_SETTINGS)
+    tree: nodes.document = publish_doctree(
+        source, parser=Parser(inliner=_limited_inliner()), settings_overrides=_SETTINGS
+    )
     return tree
+
+
+def _limited_inliner() -> Inliner:
+    """Return docutils' reader of paragraphs, made to refuse an endless one. It does not work as a subclass."""
+    inliner = Inliner()
+    parse_paragraph = inliner.parse
+
+    def parse_within_limit(text: str, *others: Any) -> Any:
+        if len(_MARK.findall(text)) > MAX_MARKS:
+            raise ItemError(
+                f"has over {MAX_MARKS:,} marked phrases in one paragraph, the limit; split or exclude it"
+            )
+        return parse_paragraph(text, *others)
+
+    inliner.parse = parse_within_limit  # type: ignore[assignment,method-assign]
+    return inliner
 
 
 def _standard_substitutions(source: str) -> list[str]:
@@ -101,10 +123,12 @@ class _AnyDirective(Directive):
                 return [nodes.paragraph(text=f"$${' '.join(f'{argument} {code}'.split())}$$")]
             caption = [nodes.paragraph(text=options["caption"])] if options["caption"] else []
             return [*caption, nodes.literal_block(text=code, language=argument.partition(" ")[0])]
-        box: nodes.Element = (
-            nodes.block_quote() if name in _NOTICES or name == "admonition" else nodes.container()
-        )
-        if name in _NOTICES:
+        condition = sphinx.condition_label(name, argument)
+        is_set_off = condition or name in _NOTICES or name == "admonition"
+        box: nodes.Element = nodes.block_quote() if is_set_off else nodes.container()
+        if condition:
+            box.append(nodes.rubric(text=condition))
+        elif name in _NOTICES:
             version = "".join(argument.split()[:1]) if "version" in _NOTICES[name] else ""
             box.append(nodes.rubric(text=f"{_NOTICES[name]} {version}".strip()))
             start = 0 if argument else start

@@ -6,6 +6,7 @@ It runs twice for a page: in the source, to learn which files to capture with it
 from kb_assets.model import media
 from kb_assets.support.includes import asciidoc, markdown, rst
 from kb_assets.support.includes.expansion import Expansion
+from kb_assets.support.includes.variables import SiteVariables, site_variables
 
 _SYNTAXES = {
     media.MARKDOWN: (markdown.SIGNS, markdown.expand),
@@ -24,7 +25,12 @@ def may_include(data: bytes, media_type: str) -> bool:
     return any(sign in ascii_only for sign in _SYNTAXES[media_type][0])
 
 
-def expand(text: str, media_type: str, expansion: Expansion) -> str:
-    """Return the text with its includes filled in. A cycle, or too much of them, raises `ItemError`."""
+def expand(text: str, media_type: str, expansion: Expansion) -> tuple[str, SiteVariables | None]:
+    """Return the text with its includes filled in, and the site's variables if a Markdown page uses any.
+
+    A cycle, or too much of them, raises `ItemError`.
+    """
     signs, expand_text = _SYNTAXES[media_type]
-    return expand_text(text, expansion) if any(sign in text for sign in signs) else text
+    if any(sign in text for sign in signs):
+        text = expand_text(text, expansion)
+    return text, site_variables(text, expansion) if media_type == media.MARKDOWN else None

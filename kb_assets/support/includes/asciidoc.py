@@ -140,9 +140,7 @@ class _Preprocessor:
             self._delimiter = "" if line == self._delimiter else self._delimiter
         elif delimiter := _VERBATIM.fullmatch(line[:3] if line.startswith("```") else line):
             self._delimiter = delimiter[0]
-        elif (
-            (entry := _ENTRY.fullmatch(line)) and entry[2].lower() in self._fixed and not line.endswith("\\")
-        ):
+        elif self._changes_a_fixed_attribute(line):
             return []
         else:
             self._attributes.define(line)
@@ -159,6 +157,11 @@ class _Preprocessor:
             return bool(_OPERATORS[found[2]](float(left), float(right)))
         except ValueError:
             return found[2] in ("==", "!=") and bool(_OPERATORS[found[2]](left, right))
+
+    def _changes_a_fixed_attribute(self, line: str) -> bool:
+        """A value that goes on in the next line is let through, since its other lines would become text."""
+        entry = _ENTRY.fullmatch(line)
+        return entry is not None and entry[2].lower() in self._fixed and not line.endswith("\\")
 
     def _included(self, path: str, listed: str) -> list[str]:
         expansion = self._expansion

@@ -62,7 +62,7 @@ class Expansion:
         """Return where a path from the project's folder may lead, outermost first.
 
         That folder is any that holds the page, or the one above the root, as when `path` is MkDocs' `docs`.
-        `of` names a file to take the page's place in that.
+        With `of`, the folders are those that hold that file.
         """
         path, folders = path.lstrip("/"), (of or self.page).split("/")[:-1]
         names = ["/".join([*folders[:depth], path]) for depth in range(len(folders) + 1)]

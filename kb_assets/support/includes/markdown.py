@@ -145,8 +145,10 @@ class _File:
     def _whole_tag(self, line: str) -> str:
         """Join an include or a partial that is written over several lines."""
         name = re.match(r"<(\w+)[^>]*$", line)
-        if line.startswith("{"):
-            ending = "}}" if line.startswith("{{") else "%}"
+        if line.startswith("{{"):
+            ending = "}}"
+        elif line.startswith("{%"):
+            ending = "%}"
         else:
             ending = "/>" if name and name[1] in self._imports else ""
         following = self._lines[self._next : self._next + _MOST_LINES_IN_A_TAG]
