@@ -109,3 +109,52 @@ def test_a_table_inside_a_cell_keeps_its_lines_and_is_named():
     _, account = accounted(pdf(draw))
     assert [part.kind for part in account.unread] == ["table layout"]
     assert body(pdf(draw)).split() == ["Pier", "Rates", "North", "Day", "10", "Night", "15"]
+
+
+DOSES = [["Drug", "Patient", "Dose"], ["Aspirin", "Adult", "1 g"], ["Aspirin", "Child", "250 mg"]]
+DOSES += [["Codeine", "Adult", "60 mg"], ["Codeine", "Child", "15 mg"]]
+CREWS = [NAMES, ["North", "Bay", "Low"], ["North", "Cape", "High"], ["South", "Isle", "Low"]]
+CREWS += [["South", "Rock", "High"]]
+COLUMN_RULES = [("BOX", (0, 0), (-1, -1), 0.5, "black"), ("LINEAFTER", (0, 0), (-1, -1), 0.5, "black")]
+COLUMN_RULES += [("LINEBELOW", (0, 0), (-1, 0), 0.5, "black")]
+
+
+@pytest.mark.parametrize(("rows", "height"), [(DOSES, 14), (DOSES, 26), (CREWS, 26)])
+def test_a_label_between_two_rows_does_not_make_them_one(rows, height):
+    spans = [("SPAN", (0, 1), (0, 2)), ("SPAN", (0, 3), (0, 4)), ("VALIGN", (0, 0), (-1, -1), "MIDDLE")]
+    assert grids(table_pdf(rows, BOLD_HEADER, *spans, heights=height)) == [rows]
+
+
+def test_labels_are_given_to_their_rows_where_only_columns_are_ruled():
+    data, rows = with_merged_piers((2, 3), "TOP", *COLUMN_RULES)
+    assert grids(data) == [rows]
+
+
+def test_labels_that_may_be_at_the_foot_of_their_groups_keep_their_lines_and_are_named():
+    data, _ = with_merged_piers((3, 2), "BOTTOM")
+    assert grids(data) == []
+    assert [part.kind for part in accounted(data)[1].unread] == ["table layout"]
+
+
+def test_rows_in_small_letters_stay_apart_where_only_columns_are_ruled():
+    rows = [
+        ["Service", "Port", "Open to"],
+        ["ssh", "22", "crew"],
+        ["dns", "53", "all"],
+        ["ntp", "123", "all"],
+    ]
+    assert grids(table_pdf(rows, *COLUMN_RULES)) == [rows]
+
+
+def test_the_first_stripe_does_not_end_a_bold_header():
+    rows = [["Pier", "Fare in pounds", ""], ["", "Adult", "Child"], ["North", "6", "3"], ["South", "8", "4"]]
+    style = [("FONT", (0, 0), (-1, 1), "Helvetica-Bold"), ("SPAN", (1, 0), (2, 0))]
+    style.append(("ALIGN", (1, 0), (-1, -1), "CENTER"))
+    (grid,) = grids(table_pdf([*rows, ["West", "4", "2"]], *style, ("BACKGROUND", (0, 3), (-1, 3), "silver")))
+    assert grid[2:4] == rows[2:]
+
+
+def test_stripes_that_a_merged_cell_joins_are_no_table_of_their_own():
+    stripes = [("BACKGROUND", (1, row), (-1, row), "silver") for row in (1, 3, 5)]
+    data, rows = with_merged_piers((3, 2), "TOP", ("BACKGROUND", (0, 1), (0, 3), "silver"), *stripes)
+    assert grids(data) == [rows]

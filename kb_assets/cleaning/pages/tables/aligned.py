@@ -48,7 +48,7 @@ def aligned_matrix(lines: Sequence[TextLine], drawing: Drawing) -> Aligned | Non
     header, body = header_matrix(lines[:count], columns, drawing), lines[count:]
     misfits = sum(_is_misfit(line, columns) for line in body)
     rows = body_matrix(body, columns, drawing)
-    has_clear_groups = merge_labels(rows, columns[0], drawing)
+    has_clear_groups = merge_labels(rows, drawing)
     return Aligned(compacted(header + rows), len(compacted(header)), misfits / len(body), has_clear_groups)
 
 
@@ -99,13 +99,15 @@ def _header_lines(lines: Sequence[TextLine], box: Box, drawing: Drawing) -> int:
         if rule_cover(lines[count - 1].box.y, lines[count].box.y, box, drawing) > 0.88
         and any(len(line.phrases) > 1 for line in lines[:count])
     ]
+    bold = next((index for index, line in enumerate(lines) if not is_bold(line.words)), 0)
     for count in ruled:
+        if 0 < bold <= first_data < count:
+            break  # It is the edge of a stripe, below plain figures.
         # The first rule may only divide the header's upper level from its lower.
         has_more = count < ruled[-1] and ruled[ruled.index(count) + 1] <= first_data
         is_upper = has_more and max(len(line.phrases) for line in lines[:count]) <= 0.7 * widest
         if not is_upper and (count <= first_data + 1 or count <= 2):
             return count
-    bold = next((index for index, line in enumerate(lines) if not is_bold(line.words)), 0)
     if 0 < bold == first_data - 1 and _is_lower_level(lines[bold], box):
         bold += 1  # Word's styles make only the first row of a header bold.
     count = bold if 0 < bold <= min(most, first_data) else first_data

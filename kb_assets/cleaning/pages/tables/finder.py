@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from kb_assets.cleaning.colours import WHITE
 from kb_assets.cleaning.pages.drawing import Drawing, Rule, joined
 from kb_assets.cleaning.pages.tables.aligned import aligned_matrix
 from kb_assets.cleaning.pages.tables.grid import Found, grid_of, words_in
+from kb_assets.cleaning.pages.tables.groups import merge_labels
 from kb_assets.cleaning.pages.tables.phrases import TextLine, is_number, text_lines
 from kb_assets.cleaning.pages.tables.plausibility import is_aligned_table, is_ruled_table
 from kb_assets.cleaning.pages.tables.regions import regions
@@ -51,16 +53,24 @@ def _upright_tables(words: Sequence[Word], drawing: Drawing) -> list[Found]:
         if hides_columns(matrix):
             own = words_in(matrix)
             lines = text_lines([word for word in own if not word.angle], drawing.verticals)
-            if table := _aligned_table(lines, own, drawing):
+            table = _aligned_table(lines, own, drawing)
+            if drawing.colour_at(lattice.box.left + 2, lattice.box.y) != WHITE:
+                table = _table_around(own, without(words, found), drawing) or table
+            if table:
                 found.append(table)
             elif is_ruled_table(matrix, lattice.box, drawing):  # Such as one with a table in a cell.
                 found.append(Found(own, None))
         elif is_ruled_table(matrix, lattice.box, drawing):
             in_cells = Box.around(word.box for word in words_in(matrix))
-            found.append(
-                Found([word for word in inside if in_cells.holds(word.box)], grid_of(matrix, drawing))
-            )
+            grid = grid_of(matrix, drawing) if merge_labels(matrix[1:], drawing) else None
+            found.append(Found([word for word in inside if in_cells.holds(word.box)], grid))
     return found + list(_unruled_tables(without(words, found), drawing))
+
+
+def _table_around(part: Sequence[Word], words: Sequence[Word], drawing: Drawing) -> Found | None:
+    """The larger table that holds this part. Stripes that a merged cell joins look like a frame around it."""
+    own = set(part)
+    return next((table for table in _unruled_tables(words, drawing) if own < set(table.words)), None)
 
 
 def _unruled_tables(words: Sequence[Word], drawing: Drawing) -> Iterator[Found]:

@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from kb_assets.cleaning.pages.drawing import Drawing
-from kb_assets.cleaning.pages.tables.columns import Column
 from kb_assets.cleaning.pages.tables.grid import Cell, Matrix, filled_cells
 from kb_assets.cleaning.pages.words import Box
 
@@ -19,15 +18,18 @@ class _Group(NamedTuple):
     rows: Matrix
 
 
-def merge_labels(body: Matrix, first: Column, drawing: Drawing) -> bool:
+def merge_labels(body: Matrix, drawing: Drawing) -> bool:
     """Repeats each label in the rows of its group. Returns False if the page leaves open which rows those are."""
     if not _has_groups(body):
         return True
-    for band in _bands(body, first, drawing):
+    for band in _bands(body, drawing):
         from_top, centred = _from_top(band), _centred(band)
         # Labels on rows 1, 3 and 5 fit groups of 2, 2 and 1, and also of 1, 3 and 1. Equal groups settle it.
         is_regular = len({len(group.rows) for group in from_top}) == 1
         if from_top and centred and from_top != centred and not is_regular:
+            return False
+        # Labels may stand at the foot of their groups, or at the top with the first group on the page before.
+        if not centred and not band[0][0].words and band[-1][0].words:
             return False
         for label, rows in from_top or centred:
             for row in rows:
@@ -49,9 +51,9 @@ def _is_entry(row: Sequence[Cell]) -> bool:
     return bool(row[1].words) and len(filled_cells(row[1:])) > (len(row) - 1) / 2
 
 
-def _bands(body: Matrix, first: Column, drawing: Drawing) -> Iterator[Matrix]:
+def _bands(body: Matrix, drawing: Drawing) -> Iterator[Matrix]:
     """The runs of rows that no group can leave. They end at a rule across the labels, and at a total."""
-    middle = (first.left + first.right) / 2
+    middle = min(_box(row[:1]).x for row in body if row[0].words)
     rules = [rule.at for rule in drawing.horizontals if rule.start < middle < rule.end]
     band: Matrix = []
     for row in body:

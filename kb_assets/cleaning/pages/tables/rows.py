@@ -1,5 +1,6 @@
 """Tells which lines are rows of their own, and which only carry on the wrapped cells of another."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -9,6 +10,7 @@ from kb_assets.cleaning.pages.words import BULLETS, Box, Word, lines_by_height
 
 _WIDEST_LEADING = 1.55  # Ems from one line of a cell to the next.
 _PLACEHOLDERS = {"x", "na", "n.a.", "n/a", "nd", "n.d.", "ns", "yes", "no", "none", "nil"}
+_WITH_UNIT = re.compile(r"\d[\d.,]* [^\W\d]{1,3}")
 _HALF_LINE = 0.85  # Ems. A smaller step is that between cells of different heights, each centred in its row.
 _BLANK_LINE = 1.9  # Ems.
 _PADDING = 0.14  # Ems by which rows must be further apart than lines for that to tell them apart.
@@ -75,10 +77,11 @@ def _holds_several_rows(lines: Sequence[PlacedLine]) -> bool:
     starts = [
         line for line in lines if len(line.cells) > 1 and not any(map(_carries_on, line.cells.values()))
     ]
+    candidates = _possible_starts(lines)
+    if any(_has_stacked_figures(candidates, column, columns[0]) for column in columns[1:]):
+        return True
     if not starts:
         return False
-    if any(_has_stacked_figures(starts, column, columns[0]) for column in columns[1:]):
-        return True
     after_blank = [line for above, line in pairwise(lines) if _step(above, line) > _BLANK_LINE]
     if columns[0] in lines[0].cells and any(
         columns[0] in line.cells and line in starts for line in after_blank
@@ -91,6 +94,17 @@ def _holds_several_rows(lines: Sequence[PlacedLine]) -> bool:
     fewest = 3 if len(columns) > 2 else 5
     is_short = all(len(phrase.words) <= 4 for line in full for phrase in line.cells.values())
     return is_short and len(full) >= max(fewest, 0.7 * len(lines))
+
+
+def _possible_starts(lines: Sequence[PlacedLine]) -> list[PlacedLine]:
+    """The lines that could start a row, if a cell may open with a small letter wherever the first line's does."""
+    small = {column for column, phrase in lines[0].cells.items() if phrase.text[0].islower()}
+    return [
+        line
+        for line in lines
+        if len(line.cells) > 1
+        and not any(_carries_on(line.cells[column]) for column in set(line.cells) - small)
+    ]
 
 
 def _has_stacked_figures(lines: Sequence[PlacedLine], column: int, first: int) -> bool:
@@ -256,6 +270,9 @@ def _belongs_to(
     step = _step(row[-1], line)
     if any(_are_two_figures(above[column], line.cells[column]) for column in shared):
         return False
+    # A label that stands between two rows is near both of them.
+    if len(shared) > 1 and all(_is_far_below(above[column], line.cells[column]) for column in shared):
+        return False
     if step < _HALF_LINE:
         return True
     if step > spacing.widest_leading:
@@ -285,8 +302,14 @@ def _belongs_to(
 
 def _are_two_figures(above: Phrase, below: Phrase) -> bool:
     """Whether they cannot be in one cell. A figure in brackets can, as the share or the error of the one above."""
+    if _WITH_UNIT.fullmatch(above.text) and _WITH_UNIT.fullmatch(below.text):
+        return True
     are_numbers = above.is_number and below.is_number
     return are_numbers and below.text[0] not in "([" and not is_cut_number(above.text, below.text)
+
+
+def _is_far_below(above: Phrase, below: Phrase) -> bool:
+    return below.box.bottom - above.box.bottom > _BLANK_LINE * below.size
 
 
 def _ends_label(label: Phrase, line: PlacedLine, following: PlacedLine | None, spacing: _Spacing) -> bool:
