@@ -153,6 +153,9 @@ def _typed(annotation: Any) -> str:
 
     It is empty if only its drawing can say what it shows.
     """
+    opacity = ctypes.c_float()
+    if raw.FPDFAnnot_GetNumberValue(annotation, b"CA", opacity) and opacity.value == 0:
+        return ""
     rich = _string(annotation, b"RC")
     if "line-through" in rich and raw.FPDFAnnot_HasKey(annotation, b"AP"):
         return ""

@@ -238,10 +238,11 @@ def test_a_forms_placeholder_is_told_by_its_words_too(pages):
         cleaned(pdf(*[draw] * pages))
 
 
-def test_text_that_was_typed_beside_the_page_is_not_read():
+def test_text_that_was_typed_beside_the_page_or_with_no_opacity_is_not_read():
     def draw(canvas):
         write(canvas, NOTICE[3:])
         annotate(canvas, "FreeText", [700, 620, 900, 640], Contents=pdfdoc.PDFString("Old fare: 3.80"))
+        annotate(canvas, "FreeText", [72, 620, 300, 640], Contents=pdfdoc.PDFString("Draft fare: 9"), CA=0)
 
     assert body(pdf(draw)) == NOTICE[3]
 

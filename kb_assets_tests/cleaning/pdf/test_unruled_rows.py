@@ -47,6 +47,16 @@ def test_rules_between_groups_of_rows_say_where_each_label_ends():
     assert grids(data) == [rows]
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "is_repeated"),
+    [("12.50", "8", False), ("A-1043", "B-2210", False), ("2023", "2024", True)],
+)
+def test_a_figure_or_a_code_is_not_given_to_rows_that_lack_one_but_a_year_is(first, second, is_repeated):
+    rows = [NAMES, [first, *ROUTES[0]], ["", *ROUTES[1]], [second, *ROUTES[2]], ["", *ROUTES[3]]]
+    expected = [first, first, second, second] if is_repeated else [first, "", second, ""]
+    assert [row[0] for row in grids(table_pdf(rows, BOLD_HEADER))[0][1:]] == expected
+
+
 def test_a_label_is_not_given_to_the_total_or_to_a_cell_that_is_ruled_off():
     rows = [NAMES, ["North", *ROUTES[0]], ["", *ROUTES[1]], ["South", *ROUTES[2]], ["", *ROUTES[3]]]
     rows.append(["", "Total", "27"])

@@ -7,9 +7,12 @@ from typing import NamedTuple
 
 from kb_assets.cleaning.pages.drawing import Drawing
 from kb_assets.cleaning.pages.tables.grid import Cell, Matrix, filled_cells
+from kb_assets.cleaning.pages.tables.phrases import is_number
 from kb_assets.cleaning.pages.words import Box
 
 _TOTAL = re.compile(r"(?:grand |sub-?)?tota|(?:sum|summe|gesamt|all|overall|average|mean)\b", re.IGNORECASE)
+_YEAR = re.compile(r"(?<![\w.,-])(?:19|20)\d\d(?:[-–/]\d{2,4})?(?![\w.,])")
+_CODE = re.compile(r"\d{3}")
 _OFF_CENTRE = 0.35  # Ems.
 
 
@@ -43,7 +46,15 @@ def _has_groups(body: Matrix) -> bool:
     entries = list(filter(_is_entry, body))
     unlabelled = sum(not row[0].words for row in entries)
     is_named_once = len(set(labels)) == len(labels) > 1
+    if any(map(_is_a_value, labels)):
+        return False
     return len(body[0]) > 2 and is_named_once and unlabelled >= max(2, len(entries) / 4)
+
+
+def _is_a_value(label: str) -> bool:
+    """Whether it is a figure or a code, which a row may simply lack. A year names a group."""
+    rest = _YEAR.sub("", label)
+    return is_number(rest) or bool(_CODE.search(rest))
 
 
 def _is_entry(row: Sequence[Cell]) -> bool:
