@@ -28,7 +28,7 @@ def listed(project, previous=None, site_url=SITE, **settings):
         *events, end = source.listing(previous or Previous())
     items = (each for each in events if not isinstance(each, Gone))
     return {
-        each.id: each.url.removeprefix(SITE) if each.url.startswith(SITE) else FORGE for each in items
+        each.id: FORGE if each.url.startswith("file:") else each.url.removeprefix(SITE) for each in items
     }, end
 
 
@@ -106,6 +106,47 @@ SITES = {
             "docs/b/modules/ROOT/pages/a.adoc": ("", "hob/a.html"),
         },
     ),
+    "one of two components": (
+        {"docs/antora.yml": "name: oven\nversion: 1", "docs/b/antora.yml": "name: hob\nversion: 2"},
+        {"site_url": f"{SITE}oven/1/"},
+        {
+            "docs/modules/ROOT/pages/a.adoc": ("", "oven/1/a.html"),
+            "docs/b/modules/ROOT/pages/a.adoc": ("", FORGE),
+        },
+    ),
+    "odd components": (
+        {"docs/antora.yml": "name: ..\nversion: 1", "docs/b/antora.yml": 'name: "\\ud800"\nversion: 2'},
+        {},
+        {"docs/modules/ROOT/pages/a.adoc": ("", FORGE), "docs/b/modules/ROOT/pages/a.adoc": ("", FORGE)},
+    ),
+    "odd slugs": (
+        {"docusaurus.config.js": "a"},
+        {},
+        {
+            "docs/a.md": ("slug: /../../admin", FORGE),
+            "docs/b.md": ("slug: //other.example/b", FORGE),
+            "docs/c.md": ("slug: javascript:go", "javascript%3Ago/"),
+            "docs/d.md": ("slug:\n  /far", FORGE),
+            "docs/e.md": ("'slug': /quoted", "quoted/"),
+            "docs/f.md": ("slug: null", "f/"),
+            "docs/g.md": (f"slug: g{' ' * 150_000}h", FORGE),
+        },
+    ),
+    "a folder named as the host": (
+        {"docusaurus.config.js": "a"},
+        {"path": "docs/example.com"},
+        {"docs/example.com/a.md": ("slug: /example.org/a", FORGE)},
+    ),
+    "one address for two": (
+        {"mkdocs.yml": "x: 1"},
+        {},
+        {"docs/a.md": ("", FORGE), "docs/a/index.md": ("", FORGE), "docs/b.md": ("", "b/")},
+    ),
+    "plug-ins of mkdocs": (
+        {"mkdocs.yml": "plugins:\n  - blog\n  - i18n:\n      x: !ENV X\nuse_directory_urls: off"},
+        {},
+        {"docs/blog/posts/a.md": ("", FORGE), "docs/b.fr.md": ("", FORGE), "docs/c.md": ("", "c.html")},
+    ),
     "a renamed version": (
         {"docs/antora.yml": "name: oven\nversion: true"},
         {"path": "docs/modules", "site_url": f"{SITE}oven/latest/*/"},
@@ -168,3 +209,29 @@ def test_a_commit_lists_only_the_pages_whose_addresses_it_may_change(project, re
 def test_an_untitled_page_keeps_the_dot_in_its_name(project, repository):
     repository.commit({"docs/node.js.md": "Install it from the portal."})
     assert configured(project, site_url=SITE).sync().markdown("docs/node.js.md").startswith("# node.js\n")
+
+
+def test_pages_that_come_to_share_an_address_are_cited_as_in_a_first_refresh(project, repository):
+    repository.commit({"docusaurus.config.js": "a", "docs/a.md": page(), "docs/b.md": page()})
+    harness = configured(project, site_url=SITE)
+    harness.sync()
+    for slug, is_on_the_site in [("a", False), ("c", True)]:
+        repository.commit({"docs/b.md": page(f"slug: {slug}")})
+        assert harness.sync().entries["docs/a.md"].item.url.startswith(SITE) == is_on_the_site
+
+
+DOUBLED = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+HUGO_SETTINGS = {
+    "tags": ("hugo.yaml", "baseURL: a\nb: !!timestamp x\nc: !ENV C\nuglyURLs: false", "b/"),
+    "aliases": ("hugo.yaml", DOUBLED + "baseURL: a\ncontentDir: *a40", "b/"),
+    "damaged": ("hugo.toml", 'baseURL = "a"\n[permalinks', FORGE),
+    "nested": ("hugo.yaml", "baseURL: a\nb: " + "[" * 5_000, FORGE),
+    "endless key": ("hugo.toml", 'baseURL = "a"\n' + "a." * 5_000 + "a = 1", FORGE),
+}
+
+
+@pytest.mark.parametrize(("name", "text", "address"), HUGO_SETTINGS.values(), ids=HUGO_SETTINGS)
+def test_odd_settings_do_not_stop_a_listing(project, repository, name, text, address):
+    repository.commit({name: text, "content/a.md": page("slug: b"), "content/c.md": page()})
+    addresses, _ = listed(project, path="content")
+    assert addresses == {"content/a.md": address, "content/c.md": address and "c/"}

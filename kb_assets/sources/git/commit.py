@@ -108,4 +108,6 @@ class Commit(Tree):
             return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
         branch = None if self._ref.kind == "commit" else self._ref.name
-        return Site(url, path, site_settings.generators_of(path, inside, read, branch), inside, read)
+        generators = site_settings.generators_of(path, inside, read, branch)
+        selected = (self.in_repository(name) for name in self.files if self._settings.selects(name))
+        return Site(url, path, generators, inside, selected, read)

@@ -14,6 +14,7 @@ INDEX_FILES = ("index.md", "index.mdx", "index.markdown", "index.rst", "index.ad
 """The files whose coming or going can change the routes of others in their folder."""
 
 _MARKDOWN = (".md", ".mdx", ".markdown")
+_LANGUAGE_SUFFIX = re.compile(r"\.[a-z]{2}(?:[-_][A-Za-z]{2,4})?$")
 _NUMBER_PREFIX = re.compile(r"^(?!\d+[-_.]\d)\d+\s*[-_.]+\s*(?=[^-_.\s])")  # Not a date or a version.
 
 
@@ -75,7 +76,16 @@ class Generator:
 
 @dataclass(frozen=True)
 class MkDocs(Generator):
+    has_blog: bool = False
+    """Material's plug-in gives each post an address with its date and title."""
+    has_translations: bool = False
+    """The i18n plug-in moves `setup.fr.md` to its language's folder."""
+
     def route(self, page: Page) -> str | None:
+        if self.has_blog and "/posts/" in f"/{page.folder}":
+            return None
+        if self.has_translations and _LANGUAGE_SUFFIX.search(page.stem):
+            return None
         return _by_path(page) if page.is_markdown or page.path.endswith(".ipynb") else None
 
 

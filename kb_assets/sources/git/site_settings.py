@@ -7,9 +7,8 @@ import tomllib
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import yaml
-
 from kb_assets.sources.git.generators import Antora, Docusaurus, Generator, Hugo, MkDocs, Sphinx, Starlight
+from kb_assets.support.site_yaml import plugins_of, settings_in
 
 _SCRIPTS = ("js", "ts", "mjs", "cjs", "mts")
 _DATA = ("toml", "yaml", "yml", "json")
@@ -43,6 +42,13 @@ FILES = (
 Read = Callable[[str], str]
 """Gives a file's text by its path in the repository, or nothing if there is no such file."""
 
+_ENDLESS_KEY = re.compile(r"(?m)^(?:[^.\n=]*+\.){200}|[{,](?:[^.\n={,]*+\.){200}")
+"""TOML's parser takes time and memory by the square of a key's dots."""
+
+
+class _UnreadableError(Exception):
+    """A generator's configuration is damaged, so no page's address is certain."""
+
 
 def folders_above(path: str) -> list[str]:
     """Return a folder and all that hold it, innermost first."""
@@ -55,8 +61,9 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def generators_of(path: str, inside: Iterable[str], read: Read, branch: str | None) -> list[Generator]:
-    """Return what builds the pages under `path`: one generator, Antora's components, or none if it holds several sites.
+    """Return what builds the pages under `path`: one generator, or Antora's components.
 
+    There is none if it holds several sites, or their settings cannot be read.
     `inside` has the paths of the files under `path`.
     """
     names = {posixpath.basename(name) for name in FILES}
@@ -67,8 +74,14 @@ def generators_of(path: str, inside: Iterable[str], read: Read, branch: str | No
         for root in sorted({*folders_above(path), *below})
         if (descriptor := read(posixpath.join(root, "antora.yml")))
     ]
-    if components:
-        return components
+    try:
+        return components or _other_than_antora(path, below, read)
+    except _UnreadableError:
+        return []
+
+
+def _other_than_antora(path: str, below: set[str], read: Read) -> list[Generator]:
+    """Look in `path` and above it, and then in the folders `below` it that have a configuration file."""
     for root in folders_above(path):
         generator = _generator_at(root, path, read)
         if generator and (is_within(path, generator.folder) or is_within(generator.folder, path)):
@@ -87,9 +100,7 @@ def _generator_at(root: str, path: str, read: Read) -> Generator | None:
         return next(filter(None, (read(posixpath.join(root, name)) for name in names)), "")
 
     if text := first(_MKDOCS):
-        named = re.search(r"""(?m)^docs_dir: *["']?([^"'#\n]+)""", text)
-        as_files = re.search(r"(?mi)^use_directory_urls: *(?:false|no)\b", text)
-        return MkDocs(_inside(root, named[1].strip() if named else "docs"), ".html" if as_files else "/")
+        return _mkdocs(root, text)
     if text := first(_DOCUSAURUS):
         return _docusaurus(root, path, text, bool(first(["versions.json"])))
     if "../docs" in (text := first(_DOCUSAURUS_BESIDE)):
@@ -102,6 +113,19 @@ def _generator_at(root: str, path: str, read: Read) -> Generator | None:
     if re.search(r"(?m)^(?:extensions|html_theme|master_doc|root_doc) *=", first(["conf.py"])):
         return Sphinx(root)
     return _hugo(root, path, read)
+
+
+def _mkdocs(root: str, text: str) -> MkDocs:
+    if (settings := settings_in(text)) is None:
+        raise _UnreadableError
+    as_files = _text(settings.get("use_directory_urls")).lower() in ("false", "no", "off")
+    plugins = plugins_of(settings)
+    return MkDocs(
+        _inside(root, _text(settings.get("docs_dir")) or "docs"),
+        ".html" if as_files else "/",
+        has_blog="blog" in plugins,
+        has_translations="i18n" in plugins,
+    )
 
 
 def _docusaurus(root: str, path: str, text: str, has_versions: bool) -> Generator:
@@ -121,42 +145,57 @@ def _docusaurus(root: str, path: str, text: str, has_versions: bool) -> Generato
 
 
 def _hugo(root: str, path: str, read: Read) -> Hugo | None:
-    settings: dict[str, Any] = {}
-    for name in _HUGO:
-        stated = _parsed(name, read(posixpath.join(root, name)))
-        section = posixpath.basename(name).partition(".")[0]
-        if stated:
-            settings |= stated if section in ("hugo", "config") else {section: stated}
+    settings = _hugo_settings(root, read)
     if not settings.keys() & {"baseurl", "contentdir", "languagecode", "theme"}:
         return None  # Other programs have a config.toml too.
     languages = {name: _table(own) for name, own in _table(settings.get("languages")).items()}
-    default = str(settings.get("defaultcontentlanguage", "en"))
-    folders = {_inside(root, _content_folder(settings, name)): name for name in [*languages, default]}
-    folder = next((each for each in sorted(folders, reverse=True) if is_within(path, each)), None)
-    if folder is None:
-        folder = _inside(root, _content_folder(settings, default))
-    language = folders[folder]
-    patterned = _sections(settings.get("permalinks")) + _sections(
-        languages.get(language, {}).get("permalinks")
-    )
+    default = _text(settings.get("defaultcontentlanguage")) or "en"
+    contents = _content_folders(settings, {default: {}} | languages)
+    language_of = {_inside(root, contents[name]): name for name in [*languages, default]}
+    holders = [folder for folder in language_of if is_within(path, folder)]
+    folder = max(holders, key=len, default=_inside(root, contents[default]))
+    language = language_of[folder]
+    patterned = _sections(settings.get("permalinks"))
+    patterned += _sections(languages.get(language, {}).get("permalinks"))
+    if _is_on(settings.get("uglyurls")) or _table(settings.get("uglyurls")):
+        patterned = ("*",)
     return Hugo(
         folder,
         languages=tuple(languages),
         default_language=language,
-        has_language_prefix=language != default or settings.get("defaultcontentlanguageinsubdir") is True,
-        patterned_sections=("*",) if settings.get("uglyurls") else patterned,
-        keeps_case=settings.get("disablepathtolower") is True,
+        has_language_prefix=language != default or _is_on(settings.get("defaultcontentlanguageinsubdir")),
+        patterned_sections=patterned,
+        keeps_case=_is_on(settings.get("disablepathtolower")),
     )
 
 
-def _content_folder(settings: dict[str, Any], language: str) -> str:
-    """Return the folder of a language's pages in Hugo."""
+def _hugo_settings(root: str, read: Read) -> dict[str, Any]:
+    """Return the settings of all of Hugo's files. One such as `languages.toml` holds the section of its name."""
+    settings: dict[str, Any] = {}
+    for name in _HUGO:
+        if not (text := read(posixpath.join(root, name))):
+            continue
+        section = posixpath.basename(name).partition(".")[0]
+        stated = _parsed(name, text)
+        if stated is None and (section != "config" or "baseurl" in text.lower()):
+            raise _UnreadableError
+        if stated:
+            settings |= stated if section in ("hugo", "config") else {section: stated}
+    return settings
+
+
+def _content_folders(settings: dict[str, Any], languages: dict[str, dict[str, Any]]) -> dict[str, str]:
+    """Return the folder of each language's pages in Hugo."""
     mounts = _table(settings.get("module")).get("mounts")
+    mounted: dict[str, str] = {}  # By language, which is empty for a mount that serves all.
     for mount in map(_table, mounts if isinstance(mounts, list) else ()):
-        if mount.get("target") == "content" and mount.get("lang", language) == language:
-            return str(mount.get("source"))
-    own = _table(_table(settings.get("languages")).get(language))
-    return str(own.get("contentdir") or settings.get("contentdir") or "content")
+        if mount.get("target") == "content":
+            mounted.setdefault(_text(mount.get("lang")), _text(mount.get("source")))
+    usual = _text(settings.get("contentdir")) or "content"
+    return {
+        name: mounted.get(name) or mounted.get("") or _text(own.get("contentdir")) or usual
+        for name, own in languages.items()
+    }
 
 
 def _sections(permalinks: object) -> tuple[str, ...]:
@@ -170,24 +209,37 @@ def _sections(permalinks: object) -> tuple[str, ...]:
 
 
 def _antora(root: str, descriptor: str, branch: str | None) -> Antora:
-    stated = _parsed("antora.yml", descriptor, yaml.BaseLoader)  # Version 2.10 is not 2.1.
+    stated = settings_in(descriptor) or {}
     version = stated.get("version")
     if version == "true":
         version = branch and branch.replace("/", "-")
     if version in ("~", "null", "", "master"):
         version = ""
-    return Antora(
-        root, ".html", name=str(stated.get("name", "")), version=version if isinstance(version, str) else None
-    )
+    known = version if isinstance(version, str) and version.isprintable() else None
+    return Antora(root, ".html", name=_text(stated.get("name")), version=known)
 
 
-def _parsed(name: str, text: str, loader: Any = yaml.SafeLoader) -> dict[str, Any]:
+def _parsed(name: str, text: str) -> dict[str, Any] | None:
+    """Return the settings in one of Hugo's files, or None if it cannot be read."""
     try:
         if name.endswith(".toml"):
-            return _table(tomllib.loads(text))
-        return _table(json.loads(text) if name.endswith(".json") else yaml.load(text, loader))
-    except (ValueError, yaml.YAMLError, RecursionError):
-        return {}
+            stated = None if _ENDLESS_KEY.search(text) else tomllib.loads(text)
+        elif name.endswith(".json"):
+            stated = json.loads(text)
+        else:
+            stated = settings_in(text)
+    except (ValueError, RecursionError):
+        return None
+    return None if stated is None else _table(stated)
+
+
+def _text(value: object) -> str:
+    """Return a setting that should be one line of text. Anything else is empty."""
+    return value if isinstance(value, str) and value.isprintable() else ""
+
+
+def _is_on(value: object) -> bool:
+    return value is True or _text(value).lower() in ("true", "yes", "on")
 
 
 def _table(value: object) -> dict[str, Any]:
