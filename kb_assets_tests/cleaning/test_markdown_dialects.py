@@ -30,6 +30,9 @@ def text(source, name="a.md"):
         "Loop with {% for x in xs %} and {{ x }}.",
         "Call std:::vector or f(x)=",
         "Use C++ or i++ + ++j++, grid[row][column], [ERROR][main] and root:x:0.",
+        "It gives ++i+j++ a value.",
+        "/// define the oven first",
+        "///",
     ],
 )
 def test_plain_markdown_that_resembles_a_dialect_stays(source):
@@ -516,3 +519,27 @@ def test_the_syntax_of_mkdocs_and_sphinx_extensions_is_read(source, expected):
 def test_text_that_only_some_builds_show_keeps_its_condition():
     source = "# Fees\n\n```{only} enterprise\n## Seats\nFree.\n```\n\n```{only} not latex\nAsk us.\n```"
     assert body(source) == "> **Applies to: enterprise**\n>\n> ## Seats\n>\n> Free.\n\nAsk us."
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "```rust\n/// returns the heat\n```",
+        "```jinja\n{{ config.DEBUG }}\n```",
+        "Get `/commits/{ref}` or `{class}`.",
+        "/// returns the heat",
+    ],
+)
+def test_code_does_not_make_a_page_one_of_a_dialect(code):
+    prose = "Type {{ name }}, ++x++ or [ERROR][main].\n% of requests"
+    assert " ".join(text(f"{code}\n\n{prose}").split()).endswith(" ".join(prose.split()))
+
+
+def test_the_api_reference_of_mkdocstrings_is_named_as_unread():
+    source = "# API\n\n::: bakery.Oven\n    options:\n      show_source: false\n\nAsk us.\n\n::: hob"
+    document, account = accounted(source)
+    assert to_text(document.blocks[1:]).split() == ["bakery.Oven", "Ask", "us.", "hob"]
+    assert [part.name for part in account.unread] == ["bakery.Oven", "hob"]
+    assert account.losses(document.blocks) == ("has content that could not be read: API reference (2)",)
+    assert [rule for rule, _ in dropped(source)] == ["not shown"]
+    assert not accounted("::: columns\nA.\n:::\n\n::: warning\nHot.\n\n```\n::: a.b\n```")[1].unread

@@ -337,9 +337,16 @@ def test_an_include_of_microsoft_learn_is_a_block_without_its_front_matter(tmp_p
     assert read(tmp_path, "a.md", page, files) == ("> It is hot.\n\nWear gloves.", [])
 
 
-MACROS = (
-    "plugins: [macros]\nsite_name: Bakery\nx: !!python/name:a.b\nextra:\n  oven: {heat: 220}\n  key: !ENV KEY"
-)
+MACROS = """
+docs_dir: a
+plugins: [macros]
+site_name: Bakery
+extra:
+  oven: {heat: 220}
+  key: !ENV KEY
+  quoted: !ENV "KEY"
+  code: !!python/name:a.b c
+"""
 SUBSTITUTIONS = "myst_enable_extensions = ['substitution']\nmyst_substitutions = {'heat': 220, 'key': find()}"
 
 
@@ -361,7 +368,56 @@ SUBSTITUTIONS = "myst_enable_extensions = ['substitution']\nmyst_substitutions =
             "Bake at 220 with [unknown: key], not `x {{ heat }}`.",
             ["key"],
         ),
+        (
+            {"mkdocs.yml": MACROS},
+            "{{ quoted }} {{ code }}",
+            "[unknown: quoted] [unknown: code]",
+            ["quoted", "code"],
+        ),
+        ({"mkdocs.yaml": MACROS}, "Bake at {{ oven.heat }}.", "Bake at 220.", []),
+        (  # The site does not build this page.
+            {"mkdocs.yml": MACROS.replace("docs_dir: a", "")},
+            "Type {{ oven.heat }}.",
+            "Type {{ oven.heat }}.",
+            [],
+        ),
+        (
+            {"conf.py": SUBSTITUTIONS},
+            ":::{div}\n{{ heat }}\n```jinja\n{{ heat }}\n```\n:::",
+            "220\n\n```jinja\n{{ heat }}\n```",
+            [],
+        ),
+        ({"conf.py": "# myst_enable_extensions = ['substitution']"}, "Type {{ a }}.", "Type {{ a }}.", []),
+        (
+            {"conf.py": SUBSTITUTIONS},
+            "```jinja\n{{ heat }}\n```\n\n```{note}\n{{ heat }}\n```",
+            "```jinja\n{{ heat }}\n```\n\n> **Note**\n>\n> 220",
+            [],
+        ),
+        (
+            {
+                "conf.py": SUBSTITUTIONS[:-1]
+                + ", 'a': '{{ a }}{{ a }}', 'b': '\\ud800', 'c': 0x"
+                + "f" * 5_000
+                + "}"
+            },
+            "{{ a }} {{ b }} {{ c }}",
+            "[unknown: a] [unknown: b] [unknown: c]",
+            ["a", "b", "c"],
+        ),
     ],
 )
 def test_variables_come_from_the_sites_settings_or_are_unknown(tmp_path, files, text, expected, unknown):
     assert read(tmp_path, "a/b.md", text, files) == (expected, unknown)
+
+
+def test_conf_py_is_never_run(tmp_path):
+    files = {"conf.py": f"open({str(tmp_path / 'ran')!r}, 'w')\n{SUBSTITUTIONS}"}
+    assert read(tmp_path, "a.md", "Bake at {{ heat }}.", files) == ("Bake at 220.", [])
+    assert not (tmp_path / "ran").exists()
+
+
+def test_variables_that_swell_a_page_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("kb_assets.cleaning.markdown.variables.MAX_CHARACTERS", 1_000)
+    with pytest.raises(ItemError, match="variables that add over 1,000 characters"):
+        read(tmp_path, "a/b.md", "{{ long }} " * 4, {"mkdocs.yml": f"{MACROS}  long: {'x' * 400}"})

@@ -64,8 +64,7 @@ def fenced(state: StateBlock, start: int, end: int, silent: bool) -> bool:
         return False
     name, kind, rest = found["fence"][0], found["kind"] or "", found["rest"] or ""
     closes = line == found["fence"]
-    is_a_box = kind.lower() in ADMONITIONS | LAYOUTS | _MKDOCS_BLOCKS or rest.startswith(" | ")
-    if not (closes or name == ":" or is_a_box):
+    if name == "/" and not (state.env.get("has_slash_box") if closes else _opens_with_slashes(kind, rest)):
         return False  # Three slashes also open a comment.
     if silent:
         return True
@@ -73,6 +72,8 @@ def fenced(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     if closes:
         end_box(state, name)
         return True
+    if name == "/":
+        state.env["has_slash_box"] = True
     if callout := re.search(r"\.callout-(\w+)", line):  # It may follow an id.
         kind = callout[1]
     # `::: package.module` names its subject, and has no title.
@@ -88,6 +89,12 @@ def fenced(state: StateBlock, start: int, end: int, silent: bool) -> bool:
         label, is_admonition = label_of(kind, title), kind.lower() in ADMONITIONS
     start_box(state, name, label, is_admonition, attributes=line)
     return True
+
+
+def _opens_with_slashes(kind: str, rest: str) -> bool:
+    """Say whether this is a known kind alone, as in `/// note`, or any kind with a bar before its title."""
+    is_known = kind.lower() in ADMONITIONS | LAYOUTS | _MKDOCS_BLOCKS
+    return rest.startswith(" | ") or (is_known and rest.lstrip()[:1] in ("", "|"))
 
 
 def indented(state: StateBlock, start: int, end: int, silent: bool) -> bool:

@@ -1,15 +1,18 @@
-"""What MkDocs' extensions add to Markdown: icons, keys, cross-references, abbreviations and attributes."""
+"""What MkDocs' extensions add to Markdown: icons, keys, references, abbreviations and attributes."""
 
 import re
+from functools import lru_cache
 
+from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 
-from kb_assets.cleaning.markdown.boxes import ADMONITIONS, line_at
+from kb_assets.cleaning.markdown.boxes import ADMONITIONS, LAYOUTS, end_box, line_at, start_box
+from kb_assets.cleaning.markdown.comments import with_code_masked
 
-SIGNS = re.compile(r"""^(?:(?:!!!|\?\?\?\+?|///) [a-z]|=== ")|\{\{ *(?:config|extra)\.""", re.MULTILINE)
-"""What only a page of MkDocs has."""
-
+_SIGNS = re.compile(
+    r"""^(?:(?:!!!|\?\?\?\+?) [a-z]|/// [a-z][\w-]*+(?: \||$)|=== ")|\{\{ *(?:config|extra)\.""", re.MULTILINE
+)
 _ICON = re.compile(
     r":(?:material|octicons|simple|fontawesome-(?:solid|regular|brands))-([a-z\d-]{1,80}?)(?:-\d\d)?:"
     r"(?:\{[^{}\n]{0,200}\})?"
@@ -18,13 +21,21 @@ _BRANDS = (":simple-", ":fontawesome-brands-")
 _EMOJI = re.compile(r"(?<![\w:]):(?:(white_check_mark|heavy_check_mark)|x|heavy_multiplication_x):(?![\w:])")
 _KEY = r"""(?:[A-Za-z\d-]{1,30}+|"[^"\n]{1,30}+")"""
 _KEYS = re.compile(rf"(?<![\w+])\+\+({_KEY}(?:\+{_KEY}){{0,5}})\+\+(?![\w+])")
+_SHORTCUT = re.compile(r"(?i)(?:ctrl|control|alt|option|shift|cmd|command|meta|super|win|windows|fn)\+")
 _CROSS_REFERENCE = re.compile(
     r"(?<![\w\]])\[([^\[\]]{0,300}+)\]\[(?:[A-Za-z_][\w. -]{1,200}+)?\](?:\{[: ]*+\.[^{}\n]{0,200}+\})?"
 )
+_API_REFERENCE = re.compile(r"::: ++([A-Za-z_]\w*+(?:\.\w++)*+)")
+_BOXES = ADMONITIONS | LAYOUTS
 _TICK = re.compile(r"(?:yes|check|checkmark|tick)(?![a-z])")
 _CROSS = re.compile(r"(?:no|close|cross|x|xmark)(?![a-z])")
 _ABBREVIATION = re.compile(r"\*\[([^\]]{1,100})\]: *(.*)")
 _ATTRIBUTES = re.compile(r"""\{:? *+[.#][\w-]++(?: *+(?:[.#][\w-]++|[\w-]++="[^"]*"))*+ *\}""")
+
+
+def is_its_page(source: str, parser: MarkdownIt) -> bool:
+    """Say whether a page has, outside its code, syntax that only MkDocs has."""
+    return bool(_SIGNS.search(source) and _SIGNS.search(with_code_masked(source, parser)))
 
 
 def sign_of(icon_name: str) -> str:
@@ -56,9 +67,9 @@ def emoji(state: StateInline, silent: bool) -> bool:
 
 
 def keys(state: StateInline, silent: bool) -> bool:
-    """Read `++ctrl+c++` as `Ctrl+C`. A single key counts only on a page of MkDocs."""
+    """Read `++ctrl+c++` as `Ctrl+C`. Outside a page of MkDocs, it must open with a modifier key."""
     found = _KEYS.match(state.src, state.pos, state.posMax)
-    if not found or not ("+" in found[1] or state.env.get("is_mkdocs")):
+    if not found or not (_SHORTCUT.match(found[1]) or state.env.get("is_mkdocs")):
         return False
     if not silent:
         names = (
@@ -84,6 +95,36 @@ def cross_reference(state: StateInline, silent: bool) -> bool:
     state.md.inline.tokenize(state)
     state.pos, state.posMax = found.end(), outer
     return True
+
+
+def api_reference(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Read `::: package.module`, which mkdocstrings replaces with that code's documentation, as its name.
+
+    A name with no dot, as in `::: columns`, may open a box, so it counts only on a page that closes none.
+    """
+    found = _API_REFERENCE.fullmatch(line_at(state, start).rstrip())
+    if not found or state.is_code_block(start):
+        return False
+    name = found[1]
+    if "." not in name and (name.lower() in _BOXES or _closes_a_box(state.src)):
+        return False
+    if silent:
+        return True
+    stop = start + 1
+    while stop < end and not state.isEmpty(stop) and state.sCount[stop] > state.sCount[start]:
+        stop += 1
+    if options := state.getLines(start + 1, stop, 0, False):
+        state.env["account"].drop("not shown", options)
+    state.env["account"].add_unread("API reference", name)
+    start_box(state, "api", f"`{name}`", False)
+    end_box(state, "api")
+    state.line = stop
+    return True
+
+
+@lru_cache(2)
+def _closes_a_box(source: str) -> bool:
+    return bool(re.search(r"(?m)^[ \t>]*+:{3,}+[ \t]*+$", source))
 
 
 def block(state: StateBlock, start: int, end: int, silent: bool) -> bool:

@@ -12,7 +12,7 @@ from kb_assets.cleaning.sphinx import ROLE_TAGS, role_text
 
 SIGNS = re.compile(
     r"^\([\w:./-]+\)=$|^:{3,}\{[a-z]|^```\{(?:toctree|note|eval-rst|code-cell|figure)"
-    r"|\{(?:ref|doc|term|func|class|meth|mod)\}`",
+    r"|(?<![\w/`])\{(?:ref|doc|term|func|class|meth|mod)\}`(?![\s,;:)|]|\.(?!\w))",
     re.M,
 )
 """What only a file in MyST has."""

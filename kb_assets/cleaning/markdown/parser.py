@@ -50,6 +50,7 @@ def parser(is_mdx: bool, is_quarto: bool) -> MarkdownIt:
     blocks.at("table", _table, {"alt": ["paragraph", "reference"]})
     for rule in (shortcodes.block, learn.block, myst.hidden_line, myst.colon_fence, mkdocs.block):
         blocks.before("table", f"{rule.__module__}.{rule.__name__}", rule, {"alt": _INTERRUPTS})
+    blocks.before("table", "api_reference", mkdocs.api_reference, {"alt": _INTERRUPTS})
     blocks.before("table", "fenced_box", boxes.fenced, {"alt": _INTERRUPTS})
     blocks.before("table", "indented_box", boxes.indented, {"alt": _INTERRUPTS})
     blocks.at("html_block", mdx.html_block if is_mdx else _html_block, {"alt": _INTERRUPTS[:3]})

@@ -10,10 +10,13 @@ from html import escape
 
 from markdown_it import MarkdownIt
 
+from kb_assets.cleaning import sphinx
 from kb_assets.cleaning.account import VARIABLE, Account
 from kb_assets.cleaning.markdown import mkdocs, myst
 from kb_assets.cleaning.markdown.comments import with_code_masked
 from kb_assets.cleaning.markdown.front_matter import FrontMatter
+from kb_assets.model.errors import ItemError
+from kb_assets.support.includes.expansion import MAX_CHARACTERS
 from kb_assets.support.includes.variables import SiteVariables
 
 _USE = re.compile(
@@ -26,6 +29,8 @@ _USE = re.compile(
     """,
     re.VERBOSE,
 )
+_FENCE = re.compile(r"[ \t>]*+(?P<fence>`{3,}+|~{3,}+|:{3,}+)(?:\{(?P<directive>[\w:-]++)\})?")
+_CODE_DIRECTIVES = sphinx.CODE | {"code-cell"}
 _JEKYLL_KEYS = ("page.layout", "page.permalink", "page.nav_order")
 _SITE_ADDRESS = ("site.url", "site.baseurl")
 _OF_EVERY_PAGE = re.compile(r"page\.(?:title|description|date|author|layout|permalink)", re.IGNORECASE)
@@ -48,15 +53,16 @@ def filled_in(
     # Jekyll and Hugo leave a file alone if it has no front matter.
     if not (uses := [use for use in _outside_raw(body) if front.is_present or use["substitution"]]):
         return body
-    site = _for_the_page(site, body, front)
-    masked = with_code_masked(body, parser)
+    site = _for_the_page(site, body, front, parser)
+    is_myst = site.are_used and not site.is_jinja
+    masked = with_code_masked(_with_directives_as_prose(body) if is_myst else body, parser)
     in_code = {use.start() for use in uses if masked[use.start()] != "{"}
     is_jekyll = any(key in front.variables for key in _JEKYLL_KEYS) or any(
         (use["liquid"] or use["path"]) and use.start() not in in_code for use in uses
     )
     uses_liquid = is_jekyll and front.variables.get("page.render_with_liquid") != "false"
     values = {} if _OVER_PAGES.search(body) else front.variables  # There, `page` is another one.
-    pieces, position = [], 0
+    pieces, position, added = [], 0, 0
     for use in uses:
         if use["shortcode"]:
             text = _shortcode(use, front, account, use.start() in in_code)
@@ -64,45 +70,68 @@ def filled_in(
             text = _substitution(use, front, site, account, use.start() in in_code)
         else:
             text = _liquid(use, values, account, use.start() in in_code) if uses_liquid else use[0]
+        added += len(text) - len(use[0])
+        if added > MAX_CHARACTERS:
+            raise ItemError(
+                f"has variables that add over {MAX_CHARACTERS:,} characters, the limit; split or exclude it"
+            )
         pieces += [body[position : use.start()], text]
         position = use.end()
     return _UNKNOWN_ADDRESS.sub(_no_address, "".join(pieces) + body[position:])
 
 
-def _for_the_page(site: SiteVariables | None, body: str, front: FrontMatter) -> SiteVariables:
+def _for_the_page(
+    site: SiteVariables | None, body: str, front: FrontMatter, parser: MarkdownIt
+) -> SiteVariables:
     """Decide whether `{{ name }}` is a variable here. Without the site's settings, the page's dialect tells.
 
     In plain Markdown it is text, such as a placeholder that the reader is to type into a template.
     """
     if front.variables.get("page.render_macros") == "false":
         return SiteVariables(False, {})
+    if site:
+        return site
     has_substitutions = any(not name.startswith("page.") for name in front.variables)
-    return site or SiteVariables(
-        bool(has_substitutions or myst.SIGNS.search(body) or mkdocs.SIGNS.search(body)), {}
+    return SiteVariables(
+        has_substitutions or bool(myst.SIGNS.search(body)) or mkdocs.is_its_page(body, parser), {}
     )
 
 
 def _substitution(
     use: re.Match[str], front: FrontMatter, site: SiteVariables, account: Account, is_in_code: bool
 ) -> str:
+    if is_in_code and not site.is_jinja:
+        return use[0]
     name = use["substitution"]
     value = front.variables.get(name)
     if site.are_used:
         own = front.variables.get(f"page.{name.lower()}") if site.is_jinja else None
         value = value or own or site.value(name)
-    if not site.is_jinja and is_in_code and _is_in_a_code_span(use):
-        return use[0]
     if value and len(value) <= _LONGEST_VALUE and not use["computed"]:
         return value
-    if site.are_used and (site.is_jinja or not is_in_code):
-        return _unknown(use, name, account, is_in_code)
-    return use[0]
+    return _unknown(use, name, account, is_in_code) if site.are_used else use[0]
 
 
-def _is_in_a_code_span(use: re.Match[str]) -> bool:
-    """MyST fills in nothing there. A fence is another matter, since it may be a directive with prose in it."""
-    line = use.string[max(use.start() - _LONGEST_VALUE, 0) : use.start()].rpartition("\n")[2]
-    return line.count("`") % 2 == 1
+def _with_directives_as_prose(body: str) -> str:
+    """Blank the fences of MyST's directives, such as ```{note}, which hold prose and no code."""
+    lines = body.split("\n")
+    open_fences: list[tuple[str, bool]] = []
+    for number, line in enumerate(lines):
+        if not (found := _FENCE.match(line)):
+            continue
+        fence, info = found["fence"], line[found.end("fence") :].strip()
+        if open_fences and not info and fence.startswith(open_fences[-1][0]):
+            _, is_prose = open_fences.pop()
+        elif open_fences and not open_fences[-1][1]:
+            continue  # It is a line of code.
+        elif fence.startswith(":") and not found["directive"]:
+            continue  # It belongs to a box, such as `:::note`.
+        else:
+            is_prose = found["directive"] is not None and found["directive"] not in _CODE_DIRECTIVES
+            open_fences.append((fence, is_prose))
+        if is_prose:
+            lines[number] = line.replace(fence, "x" * len(fence), 1)
+    return "\n".join(lines)
 
 
 def _no_address(found: re.Match[str]) -> str:

@@ -58,7 +58,7 @@ class Walker:
         # Some signs are ordinary text elsewhere, so they count only beside others of their dialect.
         is_obsidian = obsidian.is_note(source) and obsidian.is_note(with_code_masked(source, self._parser))
         self._env.update(is_obsidian=is_obsidian, is_myst=bool(myst.SIGNS.search(source)))
-        self._env["is_mkdocs"] = bool(mkdocs.SIGNS.search(source))
+        self._env["is_mkdocs"] = mkdocs.is_its_page(source, self._parser)
         source = without_comments(source, self._parser, self.account, is_obsidian)
         source = critic.with_changes_accepted(source, self._parser, self.account)
         return self._parse(shortcodes.with_plain_references(source))
