@@ -45,7 +45,7 @@ SUBTITLES = (
     "1\n00:00:01,000 --> 00:00:04,000\n<i>Prime</i> {\\an8}it.\n\n2\n01:00:05,000 --> 01:00:06,000\n- OK\n"
 )
 CODE_PAGES = [
-    "name;fee\nTromsø “Café”;£3\n".encode("cp1252"),
+    "name;fee\nZürich “Café”;£3\n".encode("cp1252"),
     "Proszę zamknąć drzwi, gdy wychodzą państwo z biura. Klucz należy oddać w środę.".encode("cp1250"),
     "帰るときは必ずドアを閉めてください。".encode("cp932"),
 ]

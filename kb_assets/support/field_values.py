@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from kb_assets.model.errors import ItemError
 from kb_assets.model.fields import Declared, FieldType, Value, Values, plain_key
+from kb_assets.support.surrogates import joined_surrogates
 
 MAX_CHARACTERS = 1000
 MAX_ENTRIES = 200
@@ -133,8 +134,7 @@ def _one_text(value: object) -> str | None:
             return format(number, "f" if abs(number.adjusted()) < 20 else "e")
         case date():
             return value.isoformat()
-    # JSON can hold half of a surrogate pair, which UTF-8 cannot.
-    return str(value).encode(errors="replace").decode().replace("\0", "").strip()
+    return joined_surrogates(str(value)).replace("\0", "").strip()
 
 
 def _string(text: str) -> str:

@@ -67,6 +67,8 @@ CASES = [
         "export const max = 300;\nexport const a = {b: 'x'};\n\n{max} of {a.b}, `{max}`",
         "300 of x, `{max}`",
     ),
+    ("a.mdx", r"Pay {'\u00a35 \xb1 1 \u{1F600} \ud83d\ude00 \ud83d'}.", "Pay £5 ± 1 😀 😀 \ufffd."),
+    ("a.md", '---\nmood: "\\ud83d\\ude00"\n---\nSay {{ page.mood }}.', "Say 😀."),
     ("a.mdx", "Call /users/{id} or {a ? b}.", "Call /users/{id} or {a ? b}."),
     (
         "a.mdx",

@@ -23,9 +23,10 @@ from kb_assets.cleaning.office import conventions
 from kb_assets.cleaning.office.compound import number_at, picture_in
 from kb_assets.cleaning.office.drawings import EMBEDDED_FILE
 from kb_assets.cleaning.office.flow import Content, Flow, Line
-from kb_assets.cleaning.office.runs import COMMENT, HIDDEN, Look, Run, joined_surrogates
+from kb_assets.cleaning.office.runs import COMMENT, HIDDEN, Look, Run
 from kb_assets.cleaning.office.stories import Story
 from kb_assets.cleaning.symbols import as_drawn
+from kb_assets.support.surrogates import joined_surrogates
 
 _PICTURE, _NOTE_MARK, _CELL_END, _SHAPE = "\x01", "\x02", "\x07", "\x08"
 _FIELD_START, _FIELD_RESULT, _FIELD_END = "\x13", "\x14", "\x15"

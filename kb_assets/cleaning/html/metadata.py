@@ -11,6 +11,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from kb_assets.cleaning.html.inline import resolve
 from kb_assets.model.items import Metadata
+from kb_assets.support.surrogates import joined_surrogates
 
 _AUTHOR = ("author", "article:author", "dc.creator", "dcterms.creator", "citation_author", "<author>")
 _LANGUAGES = ("content-language", "dc.language", "og:locale")
@@ -107,7 +108,7 @@ def _linked_data(source: str) -> Iterable[tuple[str, str | None]]:
                 for value in _listed(thing.get(key)):
                     text = value.get("name") if isinstance(value, dict) else value
                     if isinstance(text, str):
-                        yield key.lower(), text.encode(errors="replace").decode()
+                        yield key.lower(), joined_surrogates(text)
 
 
 def _listed(value: Any) -> list[Any]:

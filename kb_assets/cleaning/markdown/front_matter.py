@@ -13,6 +13,7 @@ from dateutil import parser as dates
 from kb_assets.model.errors import ItemError, Skip
 from kb_assets.model.items import Metadata
 from kb_assets.support.field_values import declared_among
+from kb_assets.support.surrogates import joined_surrogates
 
 DRAFT = "draft"
 
@@ -120,7 +121,7 @@ def _strings(value: object) -> Iterator[str]:
             and not isinstance(named, list | dict)
             and (text := " ".join(str(named).split()))
         ):
-            yield text.encode(errors="replace").decode()
+            yield joined_surrogates(text)
 
 
 def _says(values: list[str], *words: str) -> bool:

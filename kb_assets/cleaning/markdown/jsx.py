@@ -2,11 +2,15 @@
 
 import html
 import re
+import sys
 from typing import NamedTuple
+
+from kb_assets.support.surrogates import joined_surrogates
 
 STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|`(?:[^`\\]|\\.)*+`"""
 _LEXEME = re.compile(rf"{STRING}|/\*.*?(?:\*/|\Z)|(?<!:)//[^\n]*|[{{}}\[\]()]|\n[ \t]*(?=\n)", re.DOTALL)
 _LITERAL = re.compile(STRING, re.DOTALL)
+_ESCAPE = re.compile(r"\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|u\{([\da-fA-F]{1,6})\}|(.))", re.ASCII)
 _NAME = re.compile(r"<(/?)([A-Za-z][\w.-]*|(?=>))")
 _ATTRIBUTE = re.compile(r"""\s+(?:([\w:.-]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|(?=\{)))?|(?=\{))""")
 _TAG_END = re.compile(r"\s*(/?)>")
@@ -73,7 +77,15 @@ def string_value(code: str) -> str | None:
     """The value of an expression that is one string."""
     if not _LITERAL.fullmatch(code := code.strip()):
         return None
-    return re.sub(r"\\(.)", lambda escape: {"n": "\n", "t": "\t"}.get(escape[1], escape[1]), code[1:-1])
+    return joined_surrogates(_ESCAPE.sub(_unescaped, code[1:-1]))
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    *digits, letter = escape.groups("")
+    if letter:
+        return {"n": "\n", "t": "\t"}.get(letter, letter)
+    number = int("".join(digits), 16)
+    return chr(number) if 0 < number <= sys.maxunicode else "\ufffd"
 
 
 def strings_in(code: str, key: str = "") -> list[str]:

@@ -68,11 +68,6 @@ def as_heading(text: Text) -> Text:
     )
 
 
-def joined_surrogates(text: str) -> str:
-    """Join the two halves in which the older formats store a character beyond U+FFFF."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
 def _pieces(stored: Iterable[Run], finds_code: bool) -> Iterator[Piece]:
     """Raised and lowered text is marked as it is in HTML, so that 320 with the footnote mark 1 is not 3201."""
     alike = groupby(stored, lambda run: run.look)

@@ -10,6 +10,7 @@ import yaml
 from kb_assets.cleaning.account import Account
 from kb_assets.cleaning.markdown.visible import visible_text
 from kb_assets.model.errors import ItemError
+from kb_assets.support.surrogates import joined_surrogates
 
 MAX_DEPTH = 100
 _LONGEST_CHAIN = 50
@@ -124,7 +125,7 @@ def scalar(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     text = "" if value is None or isinstance(value, dict | list | set) else str(value)
-    return text.encode(errors="replace").decode().strip()
+    return joined_surrogates(text).strip()
 
 
 def is_true(value: object) -> bool:

@@ -28,6 +28,7 @@ from kb_assets.cleaning.pdf.latecomers import TOUCHING, is_next_to, line_order
 from kb_assets.cleaning.pdf.marks import Marks
 from kb_assets.cleaning.pdf.right_to_left import in_logical_order, is_reordered, left_to_right, respelled
 from kb_assets.cleaning.symbols import as_drawn, is_symbol_font, replaced_font
+from kb_assets.support.surrogates import joined_surrogates
 
 _SPACES = r" \t\r\n\xa0\u2000-\u200a"
 _FRAGMENT = re.compile(rf"\.{{4,}}|(?:[^{_SPACES}\x02.]|\.(?!\.{{3}}))+\x02?|\x02")
@@ -195,7 +196,7 @@ def _spelling(characters: Characters, fragment: _Fragment) -> str:
         text = "".join(as_drawn(character, replaced_font(character)) for character in text)
     if text.isascii():
         return text.replace(LINE_END_HYPHEN, "-")
-    return text.translate(_LIGATURES).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return joined_surrogates(text.translate(_LIGATURES))
 
 
 def _is_bullet(characters: Characters, fragment: _Fragment) -> bool:

@@ -13,9 +13,10 @@ from kb_assets.cleaning.office.bullets import Numbers
 from kb_assets.cleaning.office.compound import number_at
 from kb_assets.cleaning.office.flow import Content, Line
 from kb_assets.cleaning.office.lists import DEEPEST_LEVEL, bullet
-from kb_assets.cleaning.office.runs import Look, Run, joined_surrogates
+from kb_assets.cleaning.office.runs import Look, Run
 from kb_assets.cleaning.ppt.records import Kind, Record
 from kb_assets.cleaning.symbols import private_use_as_drawn
+from kb_assets.support.surrogates import joined_surrogates
 
 TITLE, BODY, COVER_TITLE = 0, 1, 6
 """Some of the roles that a text can have."""

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from kb_assets.cleaning.office.compound import code_page
 from kb_assets.cleaning.office.properties import stated_metadata
-from kb_assets.cleaning.office.runs import joined_surrogates
 from kb_assets.cleaning.rtf.syntax import Group, Word
 from kb_assets.cleaning.symbols import is_symbol_font
 from kb_assets.model.items import Metadata
+from kb_assets.support.surrogates import joined_surrogates
 
 _CODE_PAGES = {77: 10000, 128: 932, 129: 949, 130: 1361, 134: 936, 136: 950, 161: 1253, 162: 1254, 163: 1258}
 _CODE_PAGES |= {177: 1255, 178: 1256, 186: 1257, 204: 1251, 222: 874, 238: 1250, 254: 437, 255: 850}

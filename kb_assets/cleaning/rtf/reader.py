@@ -11,13 +11,14 @@ from kb_assets.cleaning.office import conventions
 from kb_assets.cleaning.office.drawings import EMBEDDED_FILE
 from kb_assets.cleaning.office.flow import Content, Flow, Line, lines_in
 from kb_assets.cleaning.office.lists import DEEPEST_LEVEL, Label, bullet
-from kb_assets.cleaning.office.runs import COMMENT, HIDDEN, Look, Run, drawn_text, joined_surrogates
+from kb_assets.cleaning.office.runs import COMMENT, HIDDEN, Look, Run, drawn_text
 from kb_assets.cleaning.office.stories import CellShape, RowShape, Story
 from kb_assets.cleaning.rtf import colours
 from kb_assets.cleaning.rtf.header import Header, TextDecoder
 from kb_assets.cleaning.rtf.syntax import Group, Word
 from kb_assets.model import media
 from kb_assets.model.items import Capture
+from kb_assets.support.surrogates import joined_surrogates
 
 _SWITCHES = {
     "b": "bold",

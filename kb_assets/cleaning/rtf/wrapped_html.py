@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from kb_assets.cleaning.office.runs import joined_surrogates
 from kb_assets.cleaning.rtf.header import Header, TextDecoder
 from kb_assets.cleaning.rtf.syntax import Group, Word
+from kb_assets.support.surrogates import joined_surrogates
 
 
 def wrapped_html(root: Group) -> str | None:

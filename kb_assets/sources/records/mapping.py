@@ -20,6 +20,7 @@ from kb_assets.sources.records.settings import RecordsOptions
 from kb_assets.sources.records.table import ABSENT, Row, value_of
 from kb_assets.support.dates import AmbiguousDate, DateOrder, read_date
 from kb_assets.support.field_values import declared_among
+from kb_assets.support.surrogates import joined_surrogates
 
 # An id is not a path: `en/1` is not in a locale's folder, nor `_drafts/1` a draft.
 _PATH_SYNTAX = re.compile(r"[%/?&]|\.(?=[a-z]{2}(?:[-_]\w+)?(?:\.|$))", re.I)
@@ -128,6 +129,5 @@ def _texts(value: Any) -> Iterator[str]:
 def _text(value: Any) -> str:
     if isinstance(value, bytes | memoryview):
         return bytes(value).decode(errors="backslashreplace")
-    # JSON can hold half of a surrogate pair, which UTF-8 cannot.
-    text = "" if value is None or value is ABSENT else str(value).encode(errors="replace").decode()
+    text = "" if value is None or value is ABSENT else joined_surrogates(str(value))
     return _NOT_TEXT.sub("", text)

@@ -4,6 +4,7 @@ import json
 import re
 
 from kb_assets.support.includes.expansion import Expansion
+from kb_assets.support.surrogates import joined_surrogates
 
 IMPORT = re.compile(
     r"""import\s+(?:\{(?P<names>[\w$\s,]*+)\}|(?P<default>[\w$]+))\s*from\s+['"](?P<path>(?:\.\.?|@site|@|~)/[^'"]+)['"];?"""
@@ -45,6 +46,5 @@ def _flat_json(text: str) -> str:
     except (ValueError, RecursionError):
         data = None
     entries = data.items() if isinstance(data, dict) else ()
-    return json.dumps(
-        {key: value for key, value in entries if isinstance(value, str | bool)}, ensure_ascii=False
-    )
+    flat = {key: value for key, value in entries if isinstance(value, str | bool)}
+    return joined_surrogates(json.dumps(flat, ensure_ascii=False))
