@@ -28,9 +28,15 @@ from kb_assets.model.render import to_text
 
 MAX_PARTS = 1000
 MAX_DEPTH = 30
+MAX_MIME_HEADER = 4_000
+"""In characters. Python parses such a header at each use, in time that grows with the square of its length."""
 SEALED = "is encrypted or sealed with S/MIME or PGP; save an open copy, or exclude it"
 
 _OF_A_MEETING = ("When", "Where")
+_ENDLESS_MIME_HEADER = re.compile(
+    rb"(?im)^content-(?:type|disposition|transfer-encoding):(?:[^\r\n]|(?:\r\n?|\n)[ \t]){%d}"
+    % (MAX_MIME_HEADER + 1)
+)
 _SIGNATURES = re.compile(r"application/(?:x-)?(?:pkcs7|pgp)-signature")
 _ENCRYPTED = re.compile(r"multipart/encrypted|application/(?:x-)?pkcs7-mime")
 
@@ -60,6 +66,8 @@ def _parse(data: bytes) -> EmailMessage:
         data = data.decode("utf-16", "replace").encode()
     if len(re.findall(rb"(?im)^content-type:", data)) > 10 * MAX_PARTS:
         raise too_many_parts()
+    if _ENDLESS_MIME_HEADER.search(data):
+        raise ItemError(f"has a MIME header of over {MAX_MIME_HEADER:,} characters, the limit; exclude it")
     try:
         message = email.message_from_bytes(
             data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=email.policy.default

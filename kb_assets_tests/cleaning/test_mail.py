@@ -94,3 +94,9 @@ def test_a_scanned_attachment_is_read_by_ocr_or_named(program):
     data = message(pdf=printing.pdf(printing.scan())).as_bytes()
     assert "loading dock" in printing.body(data, "a.eml")
     assert "needs OCR" in printing.body(data, "a.eml", ocr="none").partition("file.pdf")[2]
+
+
+@pytest.mark.parametrize("name", ["Content-Type", "content-disposition"])
+def test_an_endless_mime_header_is_refused(name):
+    with pytest.raises(ItemError, match="header of over 4,000 characters"):
+        body(f"Subject: Keys\n{name}: text/plain" + ';\r\n "a"<b>' * 500 + "\n\nAsk Ann.", "a.eml")

@@ -83,6 +83,16 @@ def test_included_code_is_named():
     )
 
 
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [("a:b" * 1_400, "word of over 4,000 characters"), ("9" * 5_000 + ". Pay", "not valid")],
+)
+def test_an_endless_word_or_item_number_is_refused(source, cause):
+    with pytest.raises(ItemError, match=cause):
+        cleaned(source, "a.rst")
+    assert source in body(f"Run::\n\n  {source}", "a.rst")
+
+
 def test_a_paragraph_with_endless_markup_is_refused():
     with pytest.raises(ItemError, match="2,000 marked phrases"):
         cleaned("```{eval-rst}\n" + "a *b\n" * 2_001 + "```", "a.md")

@@ -17,6 +17,8 @@ from kb_assets.model.errors import ItemError
 MAX_LINE = 100_000
 MAX_MARKS = 2_000
 """In one paragraph. For each, docutils may search all the rest of it."""
+MAX_WORD = 4_000
+"""Outside code. docutils searches the rest of a word from each `-`, `.` or `:` in it."""
 
 _SETTINGS = {
     "_disable_config": True,
@@ -36,6 +38,7 @@ _ROLE = re.compile(r":([\w.+:-]{1,60}):`|`:([\w.+:-]{1,60}):")
 _STANDARD_INCLUDE = re.compile(r"\.\. +include ?:: +<([\w-]+\.txt)>")
 _DEFINITION = re.compile(r"\.\. +\|([^|\n]+)\| +\S+::.*")
 _MARK = re.compile(r"(?<![\w*`|])[*`|]++(?=\S)|(?<=[^\W_]|\])__?(?!\w)")
+_ENDLESS_WORD = re.compile(rf"(?<![\w.+:-])[\w.+:-]{{{MAX_WORD + 1}}}")
 _OPTION = re.compile(r":([\w -]+):(?: +(.*))?")
 
 _DOCUTILS_OWN = {
@@ -67,9 +70,12 @@ def parse(source: str) -> nodes.document:
         directives.register_directive(name, _AnyDirective)
     for before, after in set(_ROLE.findall(source)):
         roles.register_local_role(before or after, _any_role)  # type: ignore[arg-type]
-    tree: nodes.document = publish_doctree(
-        source, parser=Parser(inliner=_limited_inliner()), settings_overrides=_SETTINGS
-    )
+    try:
+        tree: nodes.document = publish_doctree(
+            source, parser=Parser(inliner=_limited_inliner()), settings_overrides=_SETTINGS
+        )
+    except ValueError:  # Such as for an item's number that has thousands of digits.
+        raise ItemError("is not valid reStructuredText; correct or exclude it") from None
     return tree
 
 
@@ -83,6 +89,8 @@ def _limited_inliner() -> Inliner:
             raise ItemError(
                 f"has over {MAX_MARKS:,} marked phrases in one paragraph, the limit; split or exclude it"
             )
+        if _ENDLESS_WORD.search(text):
+            raise ItemError(f"has a word of over {MAX_WORD:,} characters, the limit; split or exclude it")
         return parse_paragraph(text, *others)
 
     inliner.parse = parse_within_limit  # type: ignore[assignment,method-assign]

@@ -143,9 +143,8 @@ def _header_index(band: list[Row], sample: list[Row]) -> int:
     sizes = sorted(len(row) for row in sample[:_SAMPLE] if _size(row) > 1)
     usual = sizes[len(sizes) // 2] if sizes else 2
     for index, row in enumerate(band):
-        lacks_corner = (
-            usual == 2 and len(row) == 1 and any(min(row) == max(r) > min(r) for r in band[index + 1 :][:1])
-        )
+        below = band[index + 1] if index + 1 < len(band) else row
+        lacks_corner = usual == 2 and len(row) == 1 and min(row) == max(below) > min(below)
         if lacks_corner or (_size(row) > 1 and 2 * len(row) > usual):
             return index
     return len(band)
