@@ -49,7 +49,7 @@ _MOST_WORDS = 10_000
 
 # A text that does not begin with a tag only quotes these.
 _IN_MARKUP = re.compile(
-    rb"""(?is)\s*+(?=<).*?<(?:meta[^<>]+charset|\?xml[^<>]+encoding) *= *["']? *(?!utf)([\w-]+)"""
+    rb"""(?is)\s*+(?=<).*?<(?:meta[^<>]+charset|\?xml[^<>]+encoding) *= *["']? *(?!utf(?!-?8))([\w-]+)"""
 )
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")  # Of a saved terminal log.
 _WORD = re.compile(rb"(?<![@-\xff])[@-\x7f]*+[\x80-\xff][@-\xff]*+")
@@ -103,7 +103,7 @@ def encoding_of(data: bytes, declared: str | None, on_guess: OnGuess | None = No
         compat_names=False,
         include_encodings=(*_SELF_EVIDENT, *([stated] if stated else (*_LATIN, *_OTHER_SCRIPTS))),
         no_match_encoding=stated or _WESTERN,
-        empty_input_encoding="ascii" if stated else _WESTERN,
+        empty_input_encoding="utf-8" if stated else _WESTERN,
     )
     if (encoding := guesses[0]["encoding"]) is None:
         raise ItemError(
@@ -124,8 +124,12 @@ def encoding_of(data: bytes, declared: str | None, on_guess: OnGuess | None = No
 
 
 def _stated(data: bytes, declared: str | None) -> str | None:
-    in_markup = _IN_MARKUP.match(data[:4096])
-    known = _lookup(declared or "") or _lookup(in_markup[1].decode() if in_markup else "")
+    """Return the encoding that is declared for the bytes, or in them."""
+    known = _lookup(declared or "")
+    if not known and (in_markup := _IN_MARKUP.match(data[:4096])):
+        known = _lookup(in_markup[1].decode())
+        if known == "utf-8" and not _can_read(data, known):
+            return None  # An editor has saved it in a code page, and left the tag as it was.
     return _AS_BROWSERS_READ.get(known, known) if known else None
 
 
@@ -139,6 +143,8 @@ def _sample(data: bytes, stated: str | None) -> bytes:
     is_wide = b"\0" in data or data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
     if is_wide or b"\x1b$" in data or stated == "utf-7":
         return data  # UTF-16, ISO-2022-JP and UTF-7 cannot be cut into words.
+    if stated == "utf-8":
+        return b""  # No word could change the answer.
     found = (word[0] for line in io.BytesIO(data) if not line.isascii() for word in _WORD.finditer(line))
     if stated:
         shown = list(dict.fromkeys(islice(found, _MOST_WORDS)))

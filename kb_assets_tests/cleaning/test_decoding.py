@@ -192,6 +192,13 @@ def test_a_small_csv_with_a_few_accents_is_read_as_excel_saves_it(names):
     assert body(table.encode("cp1252"), "a.csv") == body(table, "a.csv")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_page_that_says_utf_8_may_have_been_saved_otherwise(encoding):
+    assert (
+        body('<meta charset="utf-8"><p>The café costs €5.'.encode(encoding), "a.html") == "The café costs €5."
+    )
+
+
 def test_a_page_is_read_in_the_charset_of_its_meta_element():
     assert (
         body('<meta charset="iso-8859-15"><p>It is 5 € now.'.encode("iso-8859-15"), "a.html")
