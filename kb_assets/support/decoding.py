@@ -109,7 +109,8 @@ def encoding_of(data: bytes, declared: str | None, on_guess: OnGuess | None = No
         raise ItemError(
             "holds binary data, not text; give it the extension of its real format, or exclude it"
         )
-    if stated or data.isascii():
+    lacks_its_mark = encoding.endswith(("-le", "-be"))  # It is UTF-16 or UTF-32, by the pattern of its bytes.
+    if stated or (data.isascii() and not lacks_its_mark):
         return encoding
     is_guess = not encoding.startswith("utf")
     chosen = _clear_choice(sample, guesses) if is_guess else encoding
@@ -117,7 +118,7 @@ def encoding_of(data: bytes, declared: str | None, on_guess: OnGuess | None = No
         raise AmbiguousEncodingError(
             f"{UNKNOWN_ENCODING}, or name it under the source's `cleaning`, as in `encoding: windows-1252`"
         )
-    if is_guess and on_guess:
+    if on_guess and (is_guess or lacks_its_mark):
         name = chosen.replace("cp125", "windows-125")
         on_guess(f"was read as {name}, which is a guess; confirm or correct that with `encoding`")
     return chosen

@@ -259,6 +259,14 @@ def test_unicode_is_no_guess(text, encoding):
     assert account.losses(document.blocks) == ()
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le"])
+@pytest.mark.parametrize("text", ["Ask Ann for the keys.", "Ask Siobhán for the keys."])
+def test_but_it_is_without_its_byte_order_mark(text, encoding):
+    guesses = []
+    assert decode(Capture(text.encode(encoding), "text/plain"), None, guesses.append) == text
+    assert guesses == [GUESSED.replace("windows-1252", encoding)]
+
+
 @pytest.mark.parametrize("text", ["ID3 tags name the artist.", "GIF89a is a format.", "a\x01\x02\x03 b"])
 def test_plain_text_is_not_taken_for_a_binary_format(text):
     assert decode(Capture(text.encode(), "text/plain")) == text
