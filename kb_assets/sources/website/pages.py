@@ -210,7 +210,7 @@ class Visitor:
         if page.media_type == HTML:
             styles, versions = self.style_sheets.rules_for(url, capture.data)
             outage = self.style_sheets.outage(url, versions)
-            if self._keeps_styles(url, capture, stored, versions):
+            if self._keeps_styles(url, capture, stored, versions, is_down=bool(outage)):
                 # With no validator, it is read again once the sheet is back.
                 validator = None if outage else page.validator
                 page = replace(page, style_sheets=stored.style_sheets, validator=validator)
@@ -222,7 +222,9 @@ class Visitor:
                 page, capture = replace(page, style_sheets=versions), replace(capture, styles=styles)
         return visit(page, revision=self._revision_of(url, capture), capture=capture)
 
-    def _keeps_styles(self, url: str, capture: Capture, stored: Page, versions: Versions) -> bool:
+    def _keeps_styles(
+        self, url: str, capture: Capture, stored: Page, versions: Versions, *, is_down: bool
+    ) -> bool:
         """Whether an unchanged page keeps the rules that it was read with, since one of its sheets is missing.
 
         If that is gone, refused or on another host, which may be for good, it keeps them only until it has to
@@ -230,7 +232,7 @@ class Visitor:
         """
         if stored.media_type != HTML or not self._has_stored(url, capture):
             return False
-        if self.style_sheets.outage(url, versions):
+        if is_down:
             return True
         before = stored.style_sheets or {}
         if self.previous.full or not lost_sheets(before, versions):
